@@ -10,7 +10,7 @@ from driver import (PROGRAMS, RUNTIMES, clrsight, execute, header, paths, progra
                     view)
 from fuzzing import fuzz
 from processes import service
-from toolchain import compile_program, compiler, host, powershell, references
+from toolchain import cached, compile_program, compiler, host, must_run, powershell, references, write_runtime_config
 
 POINT = {"$type": "Point", "X": 1, "Y": 2}
 REDACTED = {"$unread": "redacted"}
@@ -173,6 +173,29 @@ def test_a_pointer_loads_no_assembly(runtime):
     assert [args[name]["$value"] for name in ("far", "wrapped")] == [unread("type")] * 2
     assert holder["Wrapped"]["$value"] == unread("type")
     assert args["near"]["$value"] == holder["Near"]["$value"] == {"$type": "Near", "Number": 7, "Maybe": None}
+
+
+@pytest.mark.parametrize("runtime", RUNTIMES)
+def test_a_signature_may_lead_to_what_is_missing_or_internal(runtime):
+    def build(folder):
+        for flags in (["-target:library", "-define:GONE", "-out:Gone.dll"],
+                      ["-target:library", "-define:CHANGED,BEFORE", "-out:Changed.dll"],
+                      ["-optimize+", "-r:Gone.dll", "-r:Changed.dll", "-out:Lacking.dll"],
+                      ["-target:library", "-define:CHANGED", "-out:Changed.dll"]):
+            must_run(*compiler(), *references(), *flags, PROGRAMS / "Lacking.cs", cwd=folder)
+        (folder / "Gone.dll").unlink()
+        write_runtime_config(folder / "Lacking.dll")
+
+    command = [host(runtime), cached("Lacking", [PROGRAMS / "Lacking.cs"], build) / "Lacking.dll"]
+    assert record(["--values", "--this"], command).stdout == execute(*command).stdout == "done\n"
+    calls = {name: call for name, (call, *_) in by_name(rows("trace")).items()}
+    assert (calls["Nested"]["args"], calls["Nested"]["result"]) == ({"kind": "Second"}, "Second")
+    assert calls["Deeper"]["args"] == {"deep": "High"}
+    assert calls["Argument"]["args"] == {"maybe": "Second"}
+    assert calls["Indirect"]["args"]["kind"] == calls["Indirect"]["args"]["pointer"]["$value"] == "Second"
+    assert calls["Absent"]["args"]["gone"] == unread("type")
+    assert calls["Absent"]["args"]["callback"]["Number"] == 7
+    assert calls["Denied"]["args"] == {"hidden": {"$type": "Hidden", "Number": 3}}
 
 
 def test_searches():

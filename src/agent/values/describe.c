@@ -42,8 +42,8 @@ static const struct value_type *indirection(struct learner *learner, enum shape 
     return type;
 }
 
-static const struct value_type *slot_of_target(struct learner *learner,
-                                               const struct class_facts *owner, struct reader type)
+const struct value_type *learner_target(struct learner *learner, const struct class_facts *owner,
+                                        struct reader type)
 {
     struct reader bare = type;
     return sig_skip_pointers(&bare) || sig_is_reference(bare) ||
@@ -62,9 +62,9 @@ const struct value_type *learner_slot(struct learner *learner, const struct clas
         return indirection(learner, SHAPE_POINTER, stars + (element != SIG_VOID), NULL);
     if (stars)
         return indirection(learner, SHAPE_POINTER, stars,
-                           slot_of_target(learner, owner, signature));
+                           learner_target(learner, owner, signature));
     if (element == SIG_BYREF)
-        return indirection(learner, SHAPE_BYREF, 0, slot_of_target(learner, owner, inner));
+        return indirection(learner, SHAPE_BYREF, 0, learner_target(learner, owner, inner));
     if (primitive_type(element))
         return primitive_type(element);
     return sig_is_reference(signature)

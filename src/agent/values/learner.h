@@ -50,6 +50,10 @@ const struct value_type *learner_describe(struct learner *learner, clr_id class_
 const struct value_type *learner_slot(struct learner *learner, const struct class_facts *owner,
                                       struct reader signature);
 
+/* The same for what a pointer or a by-ref leads to, which the program itself may never need. */
+const struct value_type *learner_target(struct learner *learner, const struct class_facts *owner,
+                                        struct reader type);
+
 /* types.c. Zeroed; NULL past the limit, or out of memory. */
 struct value_type *learner_new_type(struct learner *learner);
 
@@ -76,16 +80,22 @@ const uint8_t *facts_constant(struct module *module, clr_token field, size_t siz
 /* Whether the metadata gives the type a size, rather than leaving that to its fields. */
 bool facts_has_own_size(const struct class_facts *facts);
 
-/* resolve.c. The class that a signature names, or 0. It loads no assembly. */
+struct definition {
+    struct module *module;
+    clr_token token; /* 0 if it was not found */
+};
+
+/* resolve.c. Neither loads an assembly. The class that a signature names, or 0. */
 clr_id learner_resolve(struct learner *learner, const struct class_facts *owner,
                        struct reader signature);
+struct definition learner_definition(struct learner *learner, struct module *module,
+                                     clr_token type);
 
-/* Whether the runtime can load the type without loading an assembly, which runs the program's
- * handlers and may fail. The program itself never needs the type that a pointer leads to. If in
- * doubt, no. The last is for any thread. */
+/* loading.c. Whether the runtime can load the type without loading an assembly, which runs the
+ * program's handlers and may fail. If in doubt, no. These and learner_definition need only the
+ * learner's `modules` and `definitions`, so any thread may call them with a learner of its own. */
 bool learner_has_assemblies_of(struct learner *learner, struct module *module, struct reader type);
 bool learner_has_assemblies_of_token(struct learner *learner, struct module *module,
                                      clr_token type);
-bool has_assemblies_of(struct module *module, struct reader type);
 
 #endif

@@ -5,16 +5,10 @@
 #include "base/text.h"
 
 enum { EXPORTED_TYPES = 0x27, MAX_HOPS = 8 };
-enum { TYPE_SCOPE, TYPE_NAME, TYPE_BASE = 3 };
-enum { INTERFACES = 0x09, INTERFACE_OWNER = 0, INTERFACE_TYPE = 1 };
+enum { TYPE_SCOPE, TYPE_NAME };
 enum { ASSEMBLY_NAME = 7, ASSEMBLY_REF_NAME = 6 };
 enum { EXPORT_NAME = 2, EXPORT_NAMESPACE = 3, EXPORT_HOME = 4 };
 enum { SCOPE_IS_ASSEMBLY = 2, HOME_IS_ASSEMBLY = 1 }; /* in the low two bits */
-
-struct definition {
-    struct module *module;
-    clr_token token;
-};
 
 static bool is_beside(const struct module *a, const struct module *b)
 {
@@ -112,8 +106,8 @@ static struct definition follow(const struct learner *learner, struct module *mo
     return (struct definition){0};
 }
 
-static struct definition definition_of(struct learner *learner, struct module *module,
-                                       clr_token token)
+struct definition learner_definition(struct learner *learner, struct module *module,
+                                     clr_token token)
 {
     if (TOKEN_TABLE(token) == TABLE_TYPE)
         return (struct definition){module, token};
@@ -167,7 +161,7 @@ static clr_id resolve_instantiation(struct learner *learner, const struct class_
             return 0;
     }
     return count <= MAX_TYPE_ARGUMENTS
-               ? class_of(definition_of(learner, owner->module, generic), count, arguments)
+               ? class_of(learner_definition(learner, owner->module, generic), count, arguments)
                : 0;
 }
 
@@ -177,7 +171,8 @@ clr_id learner_resolve(struct learner *learner, const struct class_facts *owner,
     sig_skip_modifiers(&signature);
     uint8_t element = reader_byte(&signature);
     if (element == SIG_CLASS || element == SIG_VALUE_TYPE)
-        return class_of(definition_of(learner, owner->module, sig_read_token(&signature)), 0, NULL);
+        return class_of(learner_definition(learner, owner->module, sig_read_token(&signature)), 0,
+                        NULL);
     if (element == SIG_INSTANTIATION)
         return resolve_instantiation(learner, owner, signature);
     if (element == SIG_TYPE_PARAMETER) {
@@ -186,108 +181,4 @@ clr_id learner_resolve(struct learner *learner, const struct class_facts *owner,
     }
     const char *name = sig_primitive_name(element);
     return name && element != SIG_VOID ? system_class(learner, name) : 0;
-}
-
-struct survey {
-    struct learner *learner;
-    struct map seen;
-};
-
-static bool is_at_hand(struct survey *survey, struct module *module, struct reader signature,
-                       int depth);
-
-static bool is_token_at_hand(struct survey *survey, struct module *module, clr_token token,
-                             int depth);
-
-/* For a column that holds a definition, a reference or a specification. */
-static bool is_coded_at_hand(struct survey *survey, struct module *module, uint32_t coded,
-                             int depth)
-{
-    static const uint8_t kinds[] = {TABLE_TYPE, TABLE_TYPE_REF, TABLE_TYPE_SPEC, 0};
-    return !(coded / 4) ||
-           is_token_at_hand(survey, module, TOKEN(kinds[coded % 4], coded / 4), depth);
-}
-
-/* Loading a type loads its base, its interfaces, and the structs among its fields. */
-static bool is_token_at_hand(struct survey *survey, struct module *module, clr_token token,
-                             int depth)
-{
-    if (!module->has_tables || TOKEN_ROW(token) > module->tables.rows[TOKEN_TABLE(token) % 64])
-        return false;
-    if (TOKEN_TABLE(token) == TABLE_TYPE_SPEC)
-        return is_at_hand(survey, module,
-                          tables_blob(&module->tables, TABLE_TYPE_SPEC, TOKEN_ROW(token), 0),
-                          depth + 1);
-    struct definition type = definition_of(survey->learner, module, token);
-    if (!type.token || depth > SIG_MAX_DEPTH)
-        return false;
-    uint64_t key = map_pair(type.module->number, type.token);
-    if (module_is_core_library(type.module) || map_get(&survey->seen, key))
-        return true;
-    const struct tables *tables = &type.module->tables;
-    uint32_t own = TOKEN_ROW(type.token);
-    bool all = map_put(&survey->seen, key, 1) &&
-               is_coded_at_hand(survey, type.module,
-                                tables_value(tables, TABLE_TYPE, own, TYPE_BASE), depth + 1);
-    for (uint32_t row = tables_find_row(tables, INTERFACES, INTERFACE_OWNER, own);
-         all && tables_value(tables, INTERFACES, row, INTERFACE_OWNER) == own; row++)
-        all = is_coded_at_hand(survey, type.module,
-                               tables_value(tables, INTERFACES, row, INTERFACE_TYPE), depth + 1);
-    struct row_range fields = tables_fields_of(tables, type.token);
-    for (uint32_t row = fields.first; all && row < fields.end; row++) {
-        struct field_facts field = tables_field(tables, row);
-        reader_byte(&field.signature); /* that it is a field's */
-        all = field.flags & FIELD_LITERAL || sig_skip_pointers(&field.signature) ||
-              sig_is_reference(field.signature) ||
-              is_at_hand(survey, type.module, field.signature, depth + 1);
-    }
-    return all;
-}
-
-static bool is_at_hand(struct survey *survey, struct module *module, struct reader signature,
-                       int depth)
-{
-    sig_skip_pointers(&signature);
-    uint8_t element = reader_byte(&signature);
-    if (depth > SIG_MAX_DEPTH || signature.failed)
-        return false;
-    if (element == SIG_BYREF || element == SIG_VECTOR || element == SIG_ARRAY)
-        return is_at_hand(survey, module, signature, depth + 1);
-    if (element == SIG_CLASS || element == SIG_VALUE_TYPE)
-        return is_token_at_hand(survey, module, sig_read_token(&signature), depth);
-    if (element != SIG_INSTANTIATION)
-        return element != SIG_FUNCTION_POINTER;
-    bool all = is_at_hand(survey, module, signature, depth + 1);
-    sig_skip_type(&signature);
-    for (uint32_t count = sig_read_number(&signature); all && count; count--) {
-        all = is_at_hand(survey, module, signature, depth + 1);
-        sig_skip_type(&signature);
-    }
-    return all;
-}
-
-bool learner_has_assemblies_of(struct learner *learner, struct module *module, struct reader type)
-{
-    struct survey survey = {learner};
-    bool has = is_at_hand(&survey, module, type, 0);
-    map_free(&survey.seen);
-    return has;
-}
-
-bool learner_has_assemblies_of_token(struct learner *learner, struct module *module, clr_token type)
-{
-    struct survey survey = {learner};
-    bool has = is_token_at_hand(&survey, module, type, 0);
-    map_free(&survey.seen);
-    return has;
-}
-
-bool has_assemblies_of(struct module *module, struct reader type)
-{
-    struct learner learner = {0};
-    bool has =
-        modules_hold_all(&learner.modules) && learner_has_assemblies_of(&learner, module, type);
-    modules_release(&learner.modules);
-    map_free(&learner.definitions);
-    return has;
 }

@@ -9,6 +9,15 @@
 
 enum { AWAIT_NS = NS_PER_MS / 4, MAX_ENTRIES = 3 << (TYPE_TABLE_BITS - 2) };
 
+/* Its id is its address plus 1; that of a class is even. */
+struct alias {
+    struct alias *next;
+    uint32_t module; /* its number */
+    bool indirect;
+    size_t size;
+    uint8_t signature[];
+};
+
 const struct value_type reference_type = {.size = sizeof(void *), .shape = SHAPE_REFERENCE},
                         redacted_type = {.shape = SHAPE_REDACTED},
                         unknown_type = {.shape = SHAPE_UNKNOWN};
@@ -76,11 +85,39 @@ void types_work(struct value_types *types, void (*work)(struct learner *, void *
     capture_release(capture);
 }
 
+clr_id types_alias(struct value_types *types, const struct module *module, struct reader signature,
+                   bool indirect)
+{
+    struct alias *alias = malloc(sizeof *alias + signature.left);
+    if (!alias)
+        return 0;
+    *alias = (struct alias){NULL, module->number, indirect, signature.left};
+    memcpy(alias->signature, signature.next, signature.left);
+    alias->next = atomic_exchange(&types->aliases, alias);
+    return (clr_id)alias + 1;
+}
+
+static void describe_alias(struct learner *learner, clr_id id)
+{
+    const struct alias *alias = (const struct alias *)(id - 1);
+    struct reader signature = reader_of(alias->signature, alias->size);
+    const struct value_type *type = &unknown_type;
+    ARRAY_EACH (module, learner->modules) {
+        if ((*module)->number == alias->module)
+            type = (alias->indirect ? learner_target : learner_slot)(
+                learner, &(struct class_facts){*module}, signature);
+    }
+    if (!ARRAY_PUSH(learner->drafts, (struct draft){id, type}))
+        atomic_store(&learner->types->full, true);
+}
+
 void learner_serve(struct learner *learner)
 {
     for (size_t i = 0; i < TYPE_REQUESTS; i++) {
         clr_id class_id = atomic_exchange(&learner->types->requests[i], 0);
-        if (class_id)
+        if (class_id % 2)
+            describe_alias(learner, class_id);
+        else if (class_id)
             learner_describe(learner, class_id);
     }
     publish_drafts(learner);
@@ -102,6 +139,10 @@ static void free_types(struct value_types *types)
         ARRAY_FREE(learner->all);
         ARRAY_FREE(learner->drafts);
         map_free(&learner->definitions);
+    }
+    for (struct alias *alias = types->aliases, *next; alias; alias = next) {
+        next = alias->next;
+        free(alias);
     }
     if (types->table)
         os_unmap(types->table, TABLE_BYTES);

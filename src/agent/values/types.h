@@ -7,11 +7,13 @@
 
 #include "agent/clr/profiling.h"
 #include "base/array.h"
+#include "base/reader.h"
 #include "format/values.h"
 
 #include <stdatomic.h>
 
 struct capture;
+struct module;
 
 enum shape {
     SHAPE_PLAIN,     /* its bytes are its value */
@@ -73,6 +75,7 @@ struct value_types {
     _Atomic uint32_t asked, answered;
     _Atomic bool stuck; /* a wait has timed out, and nothing was answered since */
     _Atomic bool full, abandoned;
+    struct alias *_Atomic aliases;
     struct learner *learner;
 };
 
@@ -83,6 +86,12 @@ void types_destroy(struct value_types *types);
 
 /* For ON_MODULE_UNLOADING: the runtime may give the ids of collectible types to others. */
 void types_forget_collectible(struct value_types *types);
+
+/* An id to use in place of a class's, for a type that is known only by its signature. The learner
+ * looks that up when a hook first asks. `indirect` if a pointer or a by-ref leads to the value.
+ * Returns 0 when out of memory. For any thread. */
+clr_id types_alias(struct value_types *types, const struct module *module, struct reader signature,
+                   bool indirect);
 
 /* Runs `work` on the calling thread, which must be one of ours, as if it were the learner. */
 void types_work(struct value_types *types, void (*work)(struct learner *, void *), void *argument);

@@ -1,10 +1,11 @@
 /* Writes the IL that hands a method's values to the hooks of values.h. */
 #include "agent/capture.h"
+#include "agent/clr/names.h"
 #include "agent/il/opcodes.h"
 #include "agent/il/signature.h"
 #include "agent/probes/tracing/values.h"
 #include "agent/runtime.h"
-#include "agent/values/learner.h"
+#include "agent/values/naming.h"
 #include "agent/values/secrets.h"
 #include "base/text.h"
 
@@ -83,10 +84,12 @@ static struct held hold(struct writing *w, struct buffer *code, uint32_t slot, s
     element = target.left ? *target.next : 0;
     value->stars += element == SIG_FUNCTION_POINTER;
     bool opaque = element == SIG_VOID || element == SIG_FUNCTION_POINTER;
-    if (value->stars && !opaque && !primitive_type(element) && !sig_is_reference(target) &&
-        !has_assemblies_of(w->site->module, target)) {
+    bool indirect = value->by_ref || value->stars;
+    if (!opaque && !primitive_type(element) && !sig_is_reference(target) &&
+        !naming_is_harmless(w->site->module, w->method.type, target, indirect)) {
         opaque = true;
-        value->type = &unknown_type;
+        value->alias = types_alias(w->values->types, w->site->module, target, indirect);
+        w->site->failed |= !value->alias;
     }
     if (!value->by_ref)
         il_add(code, IL_LDLOCA,
@@ -198,14 +201,27 @@ static void add_own_type(const struct writing *w, bool of_struct, struct buffer 
     }
 }
 
-/* With `exact`, also that of a class is held in a TypedReference. */
-static struct held hold_this(struct writing *w, struct buffer *code, bool exact)
+static struct held hold_this(struct writing *w, struct buffer *code)
+{
+    il_add(code, IL_LDARG, 0);
+    if (!names_is_struct(w->import, w->method.type))
+        return hold(w, code, SLOT_THIS, ELEMENT(SIG_OBJECT));
+    struct buffer type = {0};
+    buffer_add_byte(&type, SIG_BYREF);
+    add_own_type(w, true, &type);
+    w->site->failed |= type.failed;
+    struct held held = hold(w, code, SLOT_THIS, reader_of(type.bytes, type.size));
+    buffer_free(&type);
+    return held;
+}
+
+/* In a TypedReference, even if it is a class. The method that made it has run, so naming it
+ * loads nothing. */
+static struct held hold_state_machine(struct writing *w, struct buffer *code)
 {
     struct buffer type = {0};
     bool of_struct = names_is_struct(w->import, w->method.type);
     il_add(code, IL_LDARG, 0);
-    if (!of_struct && !exact)
-        return hold(w, code, SLOT_THIS, ELEMENT(SIG_OBJECT));
     add_own_type(w, of_struct, &type);
     w->site->failed |= type.failed;
     if (!of_struct)
@@ -266,7 +282,7 @@ static void hold_values(struct writing *w, bool with_this)
         keep(w, &w->at_exit, hold(w, &w->hooks->on_result, SLOT_RESULT, result));
     }
     if (method.has_hidden_this && with_this)
-        keep(w, &w->at_entry, hold_this(w, &w->hooks->enter, false));
+        keep(w, &w->at_entry, hold_this(w, &w->hooks->enter));
     for (uint32_t i = 0; i < method.parameters; i++) {
         struct reader type = next_type(&signature);
         if (signature.failed)
@@ -379,7 +395,7 @@ static void instrument(struct writing *w)
     bool is_async = is_step && task_numbers_work() && hook_completions(w);
     if (is_step && !is_async && w->options->watching)
         return; /* an iterator's steps are no calls of it */
-    struct held machine = is_async ? hold_this(w, &hooks->enter, true) : (struct held){0};
+    struct held machine = is_async ? hold_state_machine(w, &hooks->enter) : (struct held){0};
     hold_values(w, w->options->with_this && !is_step);
 
     site_add_hook(w->site, &hooks->enter, HOOK_USUAL,

@@ -72,7 +72,7 @@ int32_t values_hook(uint64_t tag, const struct value_plan *plan, ...)
         if (value->typed) {
             const struct typed_reference *reference = (const void *)place.address;
             place.address = reference->address;
-            place.class_id = value->opaque ? 0 : reference->class_id;
+            place.class_id = value->opaque ? value->alias : reference->class_id;
         }
         encoder_add(encoder, value->slot, &place);
     }

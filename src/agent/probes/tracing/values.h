@@ -22,7 +22,8 @@ struct value_plan {
     struct planned_value {
         uint32_t slot, stars;
         bool typed, by_ref;            /* `typed`: the address is that of a TypedReference */
-        bool opaque;                   /* its stars lead to void, or to code */
+        bool opaque;                   /* the TypedReference does not have its type */
+        clr_id alias;                  /* then this; or 0 if its stars lead to void, or to code */
         const struct value_type *type; /* if it is not typed */
     } values[];
 };
