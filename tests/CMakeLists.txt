@@ -15,11 +15,11 @@ add_library(guest MODULE programs/guest.c ../src/agent/il/body.c)
 target_link_libraries(guest PRIVATE shared)
 
 set(AGENT_PARSERS ${AGENT_SOURCES})
-list(FILTER AGENT_PARSERS INCLUDE REGEX "/agent/(il/.*|clr/.*|stacks/(x64|x86|arm64))\\.c")
+list(FILTER AGENT_PARSERS INCLUDE REGEX "/agent/(il/.*|clr/.*|stacks/(x64|x86|arm64)|probes/heap/landmarks_.*)\\.c")
 set(SANITIZED_SOURCES ${SHARED_SOURCES} ${READER_SOURCES} ${TOOL_SOURCES} ${AGENT_PARSERS})
 list(FILTER SANITIZED_SOURCES EXCLUDE REGEX "/cli/main\\.c")
 if(CLRSIGHT_GUIDED)
-  list(FILTER SANITIZED_SOURCES EXCLUDE REGEX "/src/(cli|fleet)/")
+  list(FILTER SANITIZED_SOURCES EXCLUDE REGEX "/src/cli/")
 endif()
 add_library(sanitized STATIC ${SANITIZED_SOURCES})
 set_target_properties(sanitized PROPERTIES EXPORT_COMPILE_COMMANDS OFF) # or lint sees each file twice
@@ -60,7 +60,8 @@ add_executable(fuzz ${FUZZ_SOURCES} ../src/control/agent_image.c)
 set_source_files_properties(../src/control/agent_image.c PROPERTIES
   COMPILE_DEFINITIONS AGENT_PATH="${PROJECT_SOURCE_DIR}/LICENSE") # any file will do
 target_link_libraries(fuzz PRIVATE sanitized $<$<BOOL:${CLRSIGHT_GUIDED}>:-fsanitize=fuzzer>)
-set(FAKED os_read_file fopen64 be_the_target os_target_connect) # see fuzz/proc.c and fuzz/messages.c
+set(FAKED os_read_file fopen64 be_the_target os_target_connect client_send os_has_registry
+  os_event_log_read) # see the __wrap_ functions in fuzz/
 list(TRANSFORM FAKED PREPEND LINKER:--wrap=)
 target_link_options(fuzz PRIVATE ${FAKED})
 

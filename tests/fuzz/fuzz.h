@@ -18,6 +18,12 @@ struct buffer fuzz_mutate(const void *bytes, size_t size);
 /* The same, up to a NUL. Free it. */
 char *fuzz_mutate_text(const char *text);
 
+/* The same, in place. */
+void fuzz_spoil(struct buffer *bytes);
+
+/* For a reader that takes only a file. */
+void fuzz_save(const char *path, const struct buffer *bytes);
+
 /* Small, or near a power of two. */
 uint64_t fuzz_wild_number(void);
 
@@ -42,7 +48,8 @@ fuzz_target fuzz_recording, fuzz_made_up, fuzz_heap;
 
 fuzz_target fuzz_il, fuzz_inlinings, fuzz_eh_frame, fuzz_prologs, fuzz_payloads, fuzz_control,
     fuzz_diagnostics, fuzz_proc, fuzz_http, fuzz_reply, fuzz_text, fuzz_options, fuzz_values,
-    fuzz_condition, fuzz_rules, fuzz_sql;
+    fuzz_condition, fuzz_rules, fuzz_sql, fuzz_bare_code, fuzz_landmarks, fuzz_executable,
+    fuzz_keys, fuzz_event_log, fuzz_parcel, fuzz_rows, fuzz_spool, fuzz_span;
 
 /* Its sample is an assembly. */
 fuzz_target fuzz_metadata;

@@ -2,9 +2,11 @@
 #include "base/need.h"
 #include "fuzz.h"
 
+#include <fcntl.h>
 #include <sanitizer/common_interface_defs.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #define SEPARATOR "\xf7\x9c\xd3\xa5" /* before each mutation */
 
@@ -113,6 +115,21 @@ char *fuzz_mutate_text(const char *text)
     need(changed);
     buffer_free(&bytes);
     return changed;
+}
+
+void fuzz_spoil(struct buffer *bytes)
+{
+    struct buffer changed = fuzz_mutate(bytes->bytes, bytes->size);
+    buffer_free(bytes);
+    *bytes = changed;
+}
+
+void fuzz_save(const char *path, const struct buffer *bytes)
+{
+    unlink(path); /* emptying it would wait for the disk */
+    int file = open(path, O_WRONLY | O_CREAT, 0600);
+    need(file >= 0 && write(file, bytes->bytes, bytes->size) == (ssize_t)bytes->size &&
+         !close(file));
 }
 
 void fuzz_fail(const char *what, const char *file, int line)

@@ -4,7 +4,6 @@
 #include "base/need.h"
 #include "recordings.h"
 
-#include <stdio.h>
 #include <unistd.h>
 
 void draft_add_chunk(struct draft *draft, struct chunk chunk)
@@ -118,9 +117,7 @@ bool spoil_and_ask(const struct buffer *file, bool of_heap, size_t questions)
     struct recording recording = {0};
     struct error err = {0};
     spoil(file, &draft);
-    FILE *stream = fopen(FUZZ_RECORDING, "wb");
-    need(stream && fwrite(draft.file.bytes, 1, draft.file.size, stream) == draft.file.size &&
-         fclose(stream) == 0);
+    fuzz_save(FUZZ_RECORDING, &draft.file);
     bool opened = recording_open(&recording, FUZZ_RECORDING, &err), answered = false;
     EXPECT(opened || *err.message);
     for (size_t i = 0; opened && i < questions; i++)

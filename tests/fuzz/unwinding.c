@@ -3,7 +3,9 @@
 #include "agent/stacks/x64.h"
 #include "agent/stacks/x86.h"
 #include "fuzz.h"
+#include "os/linux/bare_code.h"
 #include "os/linux/eh_frame.h"
+#include "os/linux/x64_instruction.h"
 
 bool fuzz_eh_frame(UNUSED const struct words *samples)
 {
@@ -64,5 +66,31 @@ bool fuzz_prologs(UNUSED const struct words *samples)
     }
     buffer_free(&code);
     read_arm64();
+    return known;
+}
+
+/* Two functions with a switch, calls, a frame pointer and vectors, and then the exit. */
+bool fuzz_bare_code(UNUSED const struct words *samples)
+{
+    static const char sample[] =
+        "\x41\x54\x55\x53\x48\x83\xec\x20\x83\xff\x05\x77\x15\x48\x63\x04\xba\x48\x01\xd0\xff\xe0"
+        "\xe8\x10\0\0\0\x0f\x84\x01\0\0\0\x90\x48\x83\xc4\x20\x5b\x5d\x41\x5c\xc3"
+        "\x55\x48\x89\xe5\x53\x48\x81\xec\x08\x01\0\0\xc5\xf8\x77\x66\x0f\x38\x00\xc1\x48\xb8\1\2\3"
+        "\4\5\6\7\x08\xf7\xc1\1\0\0\0\x74\x07\x89\xc7\xe8\x07\0\0\0\x48\x8d\x65\xf8\x5b\xc9\xc3"
+        "\x50\xff\xd0\xb8\xe7\0\0\0\x0f\x05\xeb\xf7";
+    enum { EXIT_BYTES = 12 };
+    struct buffer bytes = fuzz_mutate(sample, sizeof sample - 1);
+    uintptr_t start = (uintptr_t)bytes.bytes, ip = start + fuzz_below(bytes.size + 2);
+    struct bare_code code = {reader_for(&bytes),
+                             {start + sizeof sample - 1 - EXIT_BYTES, start + fuzz_wild_number()}};
+    struct x64_instruction instruction;
+    for (struct reader rest = code.segment; rest.left;) {
+        size_t before = rest.left;
+        x64_take_instruction(&rest, &instruction);
+        EXPECT(rest.left < before);
+    }
+    bare_code_rule_from(&code, start + fuzz_below(bytes.size), ip);
+    bool known = bare_code_rule(&code, ip, fuzz_below(2)).kind != UNWIND_UNKNOWN;
+    buffer_free(&bytes);
     return known;
 }

@@ -12,7 +12,9 @@ RECORDINGS = sorted((ROOT / "tests/recordings").glob("*.clrs"))
 @pytest.mark.parametrize("target, rounds", [
     ("made_up", 700), ("heap", 400), ("il", 100_000), ("inlinings", 30_000), ("eh_frame", 50_000), ("prologs", 30_000),
     ("payloads", 10_000), ("control", 4000), ("diagnostics", 1000), ("proc", 5000), ("options", 8000),
-    ("text", 30_000), ("values", 15_000), ("condition", 20_000), ("http", 50_000), ("reply", 10_000)])
+    ("text", 30_000), ("values", 15_000), ("condition", 20_000), ("http", 50_000), ("reply", 10_000),
+    ("bare_code", 10_000), ("landmarks", 10_000), ("executable", 1000), ("keys", 1000), ("event_log", 5000),
+    ("parcel", 1500), ("rows", 300), ("spool", 150), ("span", 5000)])
 def test_fuzz(target, rounds):
     fuzz(target, rounds)
 

@@ -9,7 +9,9 @@
 
 enum { SEEDED_INPUTS = 40 };
 
-int LLVMFuzzerRunDriver(int *count, char ***words, int (*run)(const uint8_t *bytes, size_t size));
+/* libFuzzer has the `main`, which calls these. */
+int LLVMFuzzerInitialize(int *count, char ***words);
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
 
 static fuzz_target *target;
 static struct words samples;
@@ -30,25 +32,28 @@ static void add_seeded_input(const char *folder, uint64_t seed)
     buffer_free(&path);
 }
 
-static int run(const uint8_t *bytes, size_t size)
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
     fuzz_replay(reader_of(bytes, size));
     target(&samples);
     return 0;
 }
 
-int main(int argc, char **argv)
+int LLVMFuzzerInitialize(int *count, char ***words)
 {
+    int argc = *count;
+    char **argv = *words;
     static struct words flags;
     struct stat status;
     if (argc < 3 || !(target = fuzz_find_target(argv[1])))
-        return 2;
+        exit(2);
     need(words_add(&flags, argv[0]) && words_add(&flags, argv[2]));
     for (int i = 3; i < argc; i++)
         need(words_add(*argv[i] == '-' ? &flags : &samples, argv[i]));
     bool is_folder = stat(argv[2], &status) == 0 && S_ISDIR(status.st_mode);
     for (uint64_t seed = 1; is_folder && seed <= SEEDED_INPUTS; seed++)
         add_seeded_input(argv[2], seed);
-    int count = (int)flags.count;
-    return LLVMFuzzerRunDriver(&count, &flags.items, run);
+    *count = (int)flags.count;
+    *words = flags.items;
+    return 0;
 }
