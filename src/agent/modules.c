@@ -253,16 +253,27 @@ bool module_is_installed(const struct module *module)
     return module_is_core_library(module) || scope_is_installed_framework(module->path);
 }
 
-bool module_allows_hot_reload(struct module *module)
+static bool is_unoptimized(struct module *module)
 {
     enum { DISABLE_OPTIMIZATIONS = 0x100 }; /* also where the form with two booleans has it */
-    const char *setting = getenv("DOTNET_MODIFIABLE_ASSEMBLIES");
-    if (!setting || !text_matches("debug", setting) || module_is_installed(module) ||
-        !module_import(module))
+    if (module_is_installed(module) || !module_import(module))
         return false;
     struct reader modes = metadata_attribute(module_import(module), TOKEN(TABLE_ASSEMBLY, 1),
                                              COM_TEXT("System.Diagnostics.DebuggableAttribute"));
     return reader_fixed(&modes, 2) & DISABLE_OPTIMIZATIONS;
+}
+
+bool module_is_unoptimized(struct module *module)
+{
+    if (!atomic_load(&module->is_unoptimized))
+        atomic_store(&module->is_unoptimized, is_unoptimized(module) ? 1 : -1);
+    return atomic_load(&module->is_unoptimized) > 0;
+}
+
+bool module_allows_hot_reload(struct module *module)
+{
+    const char *setting = getenv("DOTNET_MODIFIABLE_ASSEMBLIES");
+    return setting && text_matches("debug", setting) && module_is_unoptimized(module);
 }
 
 /* A self-contained program has the libraries among its own, and not every `System.*` is one. */

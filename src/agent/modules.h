@@ -37,7 +37,7 @@ struct module {
     _Atomic bool has_inlinees;        /* some wanted method may be inlined in precompiled code */
     _Atomic int inlines_only_its_own; /* 1 or -1, once it is known */
     _Atomic uint32_t holders;
-    _Atomic int is_runtime; /* 1 or -1, once it is known */
+    _Atomic int is_runtime, is_unoptimized; /* 1 or -1, once it is known */
     struct clr_import *_Atomic import;
     _Atomic uint64_t agent_ns; /* of its load, what the agent took */
 
@@ -99,6 +99,9 @@ bool module_is_installed(const struct module *module);
 bool module_is_runtime(struct module *module);
 
 bool module_is_core_library(const struct module *module);
+
+/* Whether it tells the JIT not to optimize it, as a Debug build does. */
+bool module_is_unoptimized(struct module *module);
 
 /* ReJIT skips such a module, and the rows that we would add are those that its edits will take. */
 bool module_allows_hot_reload(struct module *module);

@@ -266,7 +266,8 @@ enum verdict site_rewrite(struct site *site, const struct il_hooks *hooks, struc
     }
     if (site->failed || !original.next)
         return VERDICT_REFUSED;
-    struct il_module module = {site, read_signature, define_signature, call_arguments};
+    struct il_module module = {site, read_signature, define_signature, call_arguments,
+                               module_is_unoptimized(site->module)};
     struct il_hooks with_room = *hooks;
     with_room.max_stack += X86_ADAPTER_STACK;
     return il_rewrite(original, method.signature, &with_room, &module, result);

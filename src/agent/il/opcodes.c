@@ -19,11 +19,46 @@ static const char one_byte[] = "0000000000000011" /* 0x00 */
 static const char two_byte[] = "00000044-2222220"
                                "-0100440010-400";
 
-static int operand_size(uint16_t opcode)
+/* What each does to the stack: `p` pushes, `c` consumes, `t` does both, `?` may do neither, and
+ * `e` ends a run of code. A prefix counts as pushing, since nothing can come after it by itself. */
+static const char one_byte_uses[] = "??ppppppppccccpp" /* 0x00 */
+                                    "cppcpppppppppppp"
+                                    "pppp-tce?ceecccc"
+                                    "cccccccceccccccc"
+                                    "cccccctttttttttt" /* 0x40 */
+                                    "tccccccctttttttt"
+                                    "tttttttttttttttc"
+                                    "ctppttt--tettcpp"
+                                    "cctttttttttttttt" /* 0x80 */
+                                    "tttttttttttccccc"
+                                    "ccctct----------"
+                                    "---tttttttt-----"
+                                    "--tt--t---------" /* 0xc0 */
+                                    "pttttttttttteeec"
+                                    "t";
+static const char two_byte_uses[] = "ptttttpt-ppcppct"
+                                    "-epppcpccpe-ptp";
+
+_Static_assert(sizeof one_byte == sizeof one_byte_uses && sizeof two_byte == sizeof two_byte_uses,
+               "the tables are of the same opcodes");
+
+static int look_up(uint16_t opcode, const char *of_one_byte, const char *of_two_bytes)
 {
     if (opcode >> 8)
-        return (opcode & 0xff) < sizeof two_byte - 1 ? two_byte[opcode & 0xff] : '-';
-    return opcode < sizeof one_byte - 1 ? one_byte[opcode] : '-';
+        return (opcode & 0xff) < sizeof two_byte - 1 ? of_two_bytes[opcode & 0xff] : '-';
+    return opcode < sizeof one_byte - 1 ? of_one_byte[opcode] : '-';
+}
+
+static int operand_size(uint16_t opcode)
+{
+    return look_up(opcode, one_byte, two_byte);
+}
+
+bool il_may_start_statement(uint16_t before, uint16_t opcode)
+{
+    int first = look_up(before, one_byte_uses, two_byte_uses);
+    int second = look_up(opcode, one_byte_uses, two_byte_uses);
+    return first == 'e' || (first != 'p' && first != 't' && second != 'c' && second != 't');
 }
 
 bool il_read(struct reader *from, struct il_instruction *out)

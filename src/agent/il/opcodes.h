@@ -57,6 +57,9 @@ bool il_read(struct reader *from, struct il_instruction *out);
 /* The long form of a branch or a leave; 0 for anything else. */
 uint16_t il_long_branch(uint16_t opcode);
 
+/* False when the stack cannot be empty between the two, and no handler can start there. */
+bool il_may_start_statement(uint16_t before, uint16_t opcode);
+
 /* Writes as many bytes of `operand` as the opcode takes. Not for a switch. */
 void il_add(struct buffer *code, enum il_opcode opcode, uint64_t operand);
 

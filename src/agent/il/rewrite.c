@@ -34,6 +34,7 @@ struct rewrite {
     ARRAY(struct jump) jumps;
     ARRAY(struct tail_exit) exits;
     size_t done_label;
+    uint16_t last_opcode;
 
     struct buffer local_types; /* the old ones, then ours */
     uint32_t old_locals, local_count;
@@ -68,6 +69,15 @@ static void map_offset(struct rewrite *w, uint32_t old_offset)
 {
     struct il_moved moved = {old_offset, (uint32_t)w->code.size, 1};
     check_memory(w, ARRAY_PUSH(w->result->map, moved));
+}
+
+/* The runtime keeps the map, and searches it from the start for each offset that the JIT reports.
+ * In optimized code those are only the starts of statements. */
+static void map_instruction(struct rewrite *w, uint32_t old_offset, uint16_t opcode)
+{
+    if (w->module->unoptimized || il_may_start_statement(w->last_opcode, opcode))
+        map_offset(w, old_offset);
+    w->last_opcode = opcode;
 }
 
 static void add_code(struct rewrite *w, const struct buffer *code)
@@ -159,13 +169,13 @@ static void copy_instruction(struct rewrite *w, struct reader *from)
     const uint8_t *start = from->next;
     uint32_t offset = (uint32_t)(start - w->body.code);
     place_label(w, offset);
-    map_offset(w, offset);
 
     struct reader past_call = *from;
     struct il_call call;
     struct il_instruction instruction;
     if (w->wraps && *start == IL_TAIL >> 8 && read_tail_call(&past_call, &call)) {
         *from = past_call;
+        map_instruction(w, offset, call.opcode);
         add_tail_exit(w, &call, offset, (uint32_t)(from->next - w->body.code));
         return;
     }
@@ -173,6 +183,7 @@ static void copy_instruction(struct rewrite *w, struct reader *from)
         fail(w, VERDICT_BAD_IL);
         return;
     }
+    map_instruction(w, offset, instruction.opcode);
     uint32_t next = (uint32_t)(from->next - w->body.code);
     uint16_t branch = il_long_branch(instruction.opcode);
     if (branch) {

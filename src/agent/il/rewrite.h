@@ -49,6 +49,7 @@ struct il_module {
     uint32_t (*define_locals)(void *context, const struct buffer *signature); /* 0 on failure */
     bool (*call_arguments)(void *context, const struct il_call *call, struct buffer *types,
                            uint32_t *count);
+    bool unoptimized;
 };
 
 struct il_result {

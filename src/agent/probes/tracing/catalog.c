@@ -12,6 +12,7 @@
 struct catalog {
     struct instance *tracing;
     struct module *module;
+    struct clr_import *import;
     struct namer namer;
     clr_token type;
     struct buffer type_name, scratch;
@@ -60,7 +61,7 @@ static enum verdict method_verdict(struct catalog *catalog, const struct method_
         return VERDICT_RUNTIME_ASYNC;
     if (!module_is_core_library(catalog->module))
         return VERDICT_TRACED;
-    return untouchable_verdict(catalog->namer.import, method, buffer_text(&catalog->type_name));
+    return untouchable_verdict(catalog->import, method, buffer_text(&catalog->type_name));
 }
 
 struct state_machine {
@@ -89,7 +90,7 @@ static bool starts_state_machine(const struct method_facts *method, const void *
 /* The method that a state machine was made from. Its attribute tells it from its overloads. */
 static uint32_t find_kickoff(struct catalog *catalog)
 {
-    struct state_machine machine = {.import = catalog->namer.import};
+    struct state_machine machine = {.import = catalog->import};
     clr_token outer;
     buffer_clear(&catalog->scratch);
     if (!method_name_of_kickoff(buffer_text(&catalog->type_name), &catalog->scratch) ||
@@ -117,8 +118,7 @@ static void enter_type(struct catalog *catalog, clr_token type)
 static void add_method(struct catalog *catalog, uint32_t row)
 {
     struct method_facts method;
-    if (!metadata_method(catalog->namer.import, TOKEN(TABLE_METHOD, row), &method) ||
-        method.flags & METHOD_ABSTRACT)
+    if (!namer_method(&catalog->namer, row, &method) || method.flags & METHOD_ABSTRACT)
         return;
     enter_type(catalog, method.type);
     struct buffer *scratch = &catalog->scratch;
@@ -141,10 +141,11 @@ static void add_method(struct catalog *catalog, uint32_t row)
 static void add_methods(struct instance *tracing, struct module *module, uint32_t first,
                         uint32_t last)
 {
-    struct catalog catalog = {tracing, module, {module_import(module)}};
-    struct clr_import *import = catalog.namer.import;
+    struct catalog catalog = {tracing, module, module_import(module)};
+    if (!catalog.import || !module_namer(module, TOKEN(TABLE_METHOD, first), &catalog.namer))
+        return;
     for (uint32_t row = first;
-         import && row <= last && COM_CALL(import, IsValidToken, TOKEN(TABLE_METHOD, row)); row++)
+         row <= last && COM_CALL(catalog.import, IsValidToken, TOKEN(TABLE_METHOD, row)); row++)
         add_method(&catalog, row);
     namer_free(&catalog.namer);
     buffer_free(&catalog.type_name);
@@ -192,8 +193,12 @@ void catalog_module(struct instance *tracing, struct module *module)
         tracing->capture,
         (struct record){RECORD_CATALOG, .catalog = {module->number, verdict, mvid.text}});
     ask_for_events(tracing, module, verdict == VERDICT_TRACED);
-    if (verdict == VERDICT_TRACED && !(module->flags & CLR_MODULE_DYNAMIC))
-        add_methods(tracing, module, 1, TOKEN_ROW(UINT32_MAX));
+    if (verdict != VERDICT_TRACED || module->flags & CLR_MODULE_DYNAMIC)
+        return;
+    /* The image is quicker to read than the runtime's metadata, which may have more. */
+    uint32_t in_image = module->has_tables ? module->tables.rows[TABLE_METHOD] : 0;
+    add_methods(tracing, module, 1, in_image);
+    add_methods(tracing, module, in_image + 1, TOKEN_ROW(UINT32_MAX));
 }
 
 void catalog_emitted_method(struct instance *tracing, struct module *module, uint32_t row)
