@@ -149,6 +149,16 @@ def test_stack_traces_keep_their_line_numbers(debug, runtime):
     assert counts(rows("calls"))["StackTraces.Deep"] == 10
 
 
+@pytest.mark.parametrize("runtime", RUNTIMES)
+@pytest.mark.parametrize("debug", [False, True])
+def test_each_kind_of_statement_keeps_its_line_and_offset(debug, runtime):
+    command = program("Statements", runtime=runtime, debug=debug)
+    alone = execute(*command).stdout
+    assert {int(line.split()[0]) for line in alone.splitlines()} >= {*range(24, 32), *range(33, 38), 43, 45, 47, 64}
+    assert record(["--calls"], command).stdout == alone
+    assert counts(rows("calls"))["Statements.Here"] == len(alone.splitlines())
+
+
 def test_a_long_read_shows_progress_on_a_terminal_only():
     record(["--calls"], moves("ticks=80000000"))
     screen, code = on_terminal("calls", "out.clrs")

@@ -19,16 +19,17 @@ static const char one_byte[] = "0000000000000011" /* 0x00 */
 static const char two_byte[] = "00000044-2222220"
                                "-0100440010-400";
 
-/* What each does to the stack: `p` pushes, `c` consumes, `t` does both, `?` may do neither, and
- * `e` ends a run of code. A prefix counts as pushing, since nothing can come after it by itself. */
-static const char one_byte_uses[] = "??ppppppppccccpp" /* 0x00 */
+/* What each does to the stack: `p` pushes, `c` consumes, and `t` does both. After an `e`, which is
+ * a call, a `nop` or the end of a run of code, the stack does not matter. A prefix counts as
+ * pushing, since nothing can come after it by itself. */
+static const char one_byte_uses[] = "eeppppppppccccpp" /* 0x00 */
                                     "cppcpppppppppppp"
-                                    "pppp-tce?ceecccc"
+                                    "pppp-tceeeeecccc"
                                     "cccccccceccccccc"
                                     "cccccctttttttttt" /* 0x40 */
                                     "tccccccctttttttt"
-                                    "tttttttttttttttc"
-                                    "ctppttt--tettcpp"
+                                    "ttttttttttttttte"
+                                    "ctpettt--tettcpp"
                                     "cctttttttttttttt" /* 0x80 */
                                     "tttttttttttccccc"
                                     "ccctct----------"

@@ -57,7 +57,7 @@ bool il_read(struct reader *from, struct il_instruction *out);
 /* The long form of a branch or a leave; 0 for anything else. */
 uint16_t il_long_branch(uint16_t opcode);
 
-/* False when the stack cannot be empty between the two, and no handler can start there. */
+/* As the JIT sees it: the stack may be empty between the two, or a call or a run of code ends. */
 bool il_may_start_statement(uint16_t before, uint16_t opcode);
 
 /* Writes as many bytes of `operand` as the opcode takes. Not for a switch. */
