@@ -6,10 +6,9 @@ from pathlib import Path
 
 import pytest
 from driver import counts, execute, moves
-from toolchain import BUILD, CACHE, OLDER_RUNTIMES, ROOT, cached, host, must_run, nuget_package
+from toolchain import BUILD, CACHE, CONDA, OLDER_RUNTIMES, ROOT, cached, host, must_run, nuget_package
 
 OLD_GLIBC = CACHE / "portable-x64/glibc"
-CONDA = shutil.which("micromamba") or shutil.which("mamba") or shutil.which("conda")
 
 
 def need_conda():

@@ -22,7 +22,8 @@ CACHE = BUILD / "cache"
 OLDER_RUNTIMES = {3: "3.1.32", 5: "5.0.17", 6: "6.0.36", 7: "7.0.20", 8: "8.0.22", 9: "9.0.4"}
 NEWER_RUNTIMES = {11: "11.0.0"}
 REFERENCE_PACKS = {3: "3.1.0", 6: "6.0.36", 8: "8.0.22", 11: "11.0.0"}
-POWERSHELL_VERSION = "7.6.10"
+POWERSHELL_VERSION, PRECOMPILED_POWERSHELL_VERSION = "7.6.10", "7.6.6"
+CONDA = shutil.which("micromamba") or shutil.which("mamba") or shutil.which("conda")
 
 Word = Union[str, Path]
 
@@ -168,3 +169,15 @@ def dotnet_tool(name: str, version: str) -> Path:
 def powershell() -> List[Word]:
     folder = dotnet_tool("PowerShell", POWERSHELL_VERSION)
     return [DOTNET, next(folder.glob(".store/**/unix/pwsh.dll")), "-NoProfile", "-NonInteractive"]
+
+
+def precompiled_powershell() -> List[Word]:
+    """As people install it. NuGet's has only IL, so it takes twice as long, and tracing adds less to that."""
+    def install(folder: Path) -> None:
+        if not CONDA:
+            raise RuntimeError("a precompiled PowerShell comes from conda-forge: install micromamba or conda")
+        must_run(CONDA, "create", "--yes", "--quiet", "--prefix", folder / "root", "--override-channels",
+                 "--channel", "conda-forge", f"powershell={PRECOMPILED_POWERSHELL_VERSION}")
+
+    folder = cached("precompiled-powershell", [PRECOMPILED_POWERSHELL_VERSION], install)
+    return [folder / "root/powershell/pwsh", "-NoProfile", "-NonInteractive"]
