@@ -37,15 +37,20 @@ static inline const uint8_t *reader_take(struct reader *r, uint64_t size)
     return bytes;
 }
 
-static inline uint64_t load_fixed(const uint8_t *bytes, size_t size)
+static ALWAYS_INLINE uint64_t load_fixed(const uint8_t *bytes, size_t size)
 {
+    _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "as all formats here are");
     uint64_t value = 0;
+    if (__builtin_constant_p(size)) {
+        memcpy(&value, bytes, size);
+        return value;
+    }
     for (size_t i = 0; i < size; i++)
         value |= (uint64_t)bytes[i] << 8 * i;
     return value;
 }
 
-static inline uint64_t reader_fixed(struct reader *r, size_t size)
+static ALWAYS_INLINE uint64_t reader_fixed(struct reader *r, size_t size)
 {
     const uint8_t *bytes = reader_take(r, size);
     return bytes ? load_fixed(bytes, size) : 0;

@@ -47,6 +47,7 @@ struct copies {
     _Alignas(64) _Atomic uint32_t writers;
     _Atomic size_t used;
     uint8_t *bytes;
+    size_t kept; /* from earlier rounds, with their pages in place */
 };
 
 /* The caches forget at will, and so need no lock: an entry is part of a hash, and a value. Their
@@ -310,6 +311,17 @@ static void learn_managed_step(const struct stack_step *learned, void *seed)
         remember(tables->steps, CACHE_BITS, 32, key, step.bits);
 }
 
+/* Faulting pages in costs a hook more than the copy does, so they stay while many stacks are new.
+ */
+static void reuse(struct copies *full)
+{
+    size_t touched = MAX(full->kept, full->used),
+           needed = 4 * full->used / OS_LARGEST_PAGE_BYTES * OS_LARGEST_PAGE_BYTES;
+    full->kept = MIN(touched, needed);
+    os_private_give_back(full->bytes + full->kept, touched - full->kept);
+    full->used = 0;
+}
+
 void sites_settle(struct stacks *stacks)
 {
     os_lock(&settling);
@@ -329,8 +341,7 @@ void sites_settle(struct stacks *stacks)
             tables->stack_of_site[copy->site] = stack + 1;
         at += sizeof *copy + copy->size;
     }
-    os_private_give_back(full->bytes, full->used);
-    full->used = 0;
+    reuse(full);
     os_unlock(&settling);
 }
 
@@ -387,7 +398,7 @@ bool sites_open(void)
     runtime_bias = found.bias;
     for (size_t i = 0; i < COUNT_OF(copies); i++) {
         copies[i].bytes = tables->copies[i];
-        copies[i].used = 0;
+        copies[i].used = copies[i].kept = 0;
     }
     last_site = SITE_FIRST - 1;
     sites_forget_addresses();
@@ -399,5 +410,5 @@ void sites_close(void)
     size_t sites = MIN((size_t)last_site + 1, COUNT_OF(tables->stack_of_site));
     os_release_pages(tables, offsetof(struct tables, stack_of_site) + sites * sizeof(uint32_t));
     for (size_t i = 0; i < COUNT_OF(copies); i++)
-        os_release_pages(copies[i].bytes, copies[i].used);
+        os_release_pages(copies[i].bytes, MAX(copies[i].kept, copies[i].used));
 }
