@@ -49,7 +49,7 @@ struct module {
     ARRAY(struct method_state) methods; /* by row */
     ARRAY(uint32_t) pending;            /* rows to ask the runtime about */
     ARRAY(void *) bodies;               /* replacements that the runtime borrows */
-    clr_token hook_conventions[3];      /* see site.c */
+    clr_token hook_conventions[3], core_signature;    /* see site.c */
     struct map signatures;              /* tokens that we have defined, by a hash of their bytes */
 };
 

@@ -277,13 +277,13 @@ enum verdict site_rewrite(struct site *site, const struct il_hooks *hooks, struc
 clr_token site_core_signature(struct site *site)
 {
     static const uint8_t parameters[] = {SIG_NATIVE_INT, SIG_POINTER, SIG_BYREF};
-    clr_token token = 0;
+    clr_token token = site->module->core_signature;
     for (size_t i = 0; i < COUNT_OF(parameters) && !token && site->module->has_tables; i++)
         token = tables_find_signature(&site->module->tables,
                                       reader_of((uint8_t[]){0, 1, SIG_VOID, parameters[i]}, 4));
     token = token ? token : hook_signature(site, HOOK_IN_HANDLER, false, 1, false);
     site->failed |= !token;
-    return token;
+    return site->module->core_signature = token;
 }
 
 void site_add_hook_of_this(struct site *site, struct buffer *code, enum hook_use use,
