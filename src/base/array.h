@@ -26,6 +26,8 @@
 #define ARRAY_EACH(item, array)                            \
     for (__typeof__(&*(array).items) item = (array).items; \
          item && item < (array).items + (array).count; item++)
+/* One past the last item. Not even 0 may be added to NULL. */
+#define ARRAY_END(array) ((array).count ? (array).items + (array).count : (array).items)
 #define ARRAY_SORT(array, compare) \
     ((array).count ? qsort((array).items, (array).count, sizeof *(array).items, compare) : (void)0)
 #define ARRAY_FREE(array) \

@@ -62,7 +62,7 @@ enum time_kind time_kind_of(const struct recording *recording, uint64_t state,
     ARRAY_EACH (frame, *stack)
         of_user |= frame->is_users;
     for (const struct shown_frame *frame = stack->items;
-         frame < stack->items + stack->count && !frame->is_users; frame++) {
+         frame != ARRAY_END(*stack) && !frame->is_users; frame++) {
         const char *name = frame_name(recording, frame);
         if (!of_user && text_matches_any(idle_loops, name))
             return TIME_IDLE;

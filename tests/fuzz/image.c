@@ -37,7 +37,7 @@ static void ask_of_tables(const struct tables *tables)
         namer_add_type(&namer, method.type, &text);
         namer_add_signature(&namer, &method, &text);
     }
-    clr_token type = TOKEN(TABLE_TYPE, fuzz_below(8));
+    clr_token type = TOKEN(TABLE_TYPE, 1 + fuzz_below(8));
     struct type_facts facts = tables_type(tables, type);
     namer_add_instance(&namer, type, &(struct words){(char *[]){"A", NULL}, 1}, &text);
     EXPECT(tables_find_type(tables, facts.name_space, facts.name) <= type || !*facts.name);

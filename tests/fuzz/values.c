@@ -114,8 +114,7 @@ bool fuzz_condition(UNUSED const struct words *samples)
     struct condition condition;
     struct error err = {0};
     bool parsed = condition_parse(&condition, source, &err);
-    if (parsed ? !exercise(false, &condition) : !*err.message || !strchr(err.marks, '^'))
-        abort();
+    EXPECT(parsed ? exercise(false, &condition) : *err.message && strchr(err.marks, '^'));
     condition_free(&condition);
     free(source);
     return parsed;

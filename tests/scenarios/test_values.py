@@ -236,6 +236,8 @@ def test_searches():
         assert (done.returncode, done.stdout) == (code, "") and message in done.stderr, done.stderr
         quoted, marks = done.stderr.splitlines()[1:3]
         assert quoted[marks.index("^"):marks.rindex("^") + 1] == marked
+    for condition in "order.T" + "\udcb0" * 150 + " ==", "code == 1 \u0301":  # not UTF-8, and of no width
+        assert "^" in clrsight("trace", "out.clrs", "--where", condition, errors="replace").stderr
 
     for form in "table", "csv", "json":
         assert "\x1b" not in clrsight("trace", "out.clrs", "--method", "Texts", "--format", form).stdout

@@ -242,7 +242,7 @@ enum stack_label store_unwind(struct stacks *stacks, const struct os_sample *sam
 static void add_unwound(struct stacks *stacks, const struct os_sample *sample)
 {
     enum stack_label missing = store_unwind(stacks, sample);
-    const struct point *first = stacks->unwound.items, *end = first + stacks->unwound.count;
+    const struct point *first = stacks->unwound.items, *end = ARRAY_END(stacks->unwound);
     for (const struct point *point = first, *next; point < end; point = next) {
         for (next = point; next < end && next->kind != CODE_MANAGED;)
             next++;

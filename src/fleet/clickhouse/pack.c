@@ -243,7 +243,7 @@ static void describe(struct packer *packer)
 static bool pack_process(struct packer *packer, const struct tally_sheet *intervals,
                          struct parcel_sink sink, struct error *err)
 {
-    const struct interval *first = intervals->items, *end = first + intervals->count;
+    const struct interval *first = intervals->items, *end = ARRAY_END(*intervals);
     bool taken = true;
     describe(packer);
     for (const struct interval *next; taken && first < end; first = next) {

@@ -26,7 +26,7 @@ bool condition_complain(const struct condition *condition, size_t start, size_t 
     buffer_vprintf(&message, format, args);
     va_end(args);
     const char *source = condition->source, *first = source + start - MIN(start, SHOWN_BYTES);
-    while (first > source && (*first & 0xc0) == 0x80)
+    for (int left = 3; left && first > source && (*first & 0xc0) == 0x80; left--)
         first--;
     size_t column = 1;
     for (const char *at = source; at < source + MIN(end, start + SHOWN_BYTES) && *at;) {
@@ -35,7 +35,7 @@ bool condition_complain(const struct condition *condition, size_t start, size_t 
         for (unsigned width = unicode_width(utf8_next(&at)); shown && width; width--)
             buffer_add_byte(&marks, before ? ' ' : '^');
     }
-    buffer_add_text(&marks, start == end ? "^" : "");
+    buffer_add_text(&marks, strchr(buffer_text(&marks), '^') ? "" : "^"); /* it has no width */
     error_usage(err, remedy, "--where, column %zu: %s", column, buffer_text(&message));
     snprintf(err->quoted, sizeof err->quoted, "%s", first);
     snprintf(err->marks, sizeof err->marks, "%s", buffer_text(&marks));

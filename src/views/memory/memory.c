@@ -228,7 +228,7 @@ static void show_tree(struct report *report, struct table *table)
     objects_describe(&report->objects, &heading);
     table_heading(table, buffer_text(&heading));
     buffer_free(&heading);
-    const struct leaf *first = report->leaves.all.items, *end = first + report->leaves.all.count;
+    const struct leaf *first = report->leaves.all.items, *end = ARRAY_END(report->leaves.all);
     for (const struct leaf *next; first < end; first = next) {
         for (next = first + 1; for_people && next < end && leaves_share_group(first, next);)
             next++;
