@@ -1,5 +1,4 @@
 """Completion in the real shells, the man page, and the layout of the help. What is right comes from --help."""
-import functools
 import json
 import os
 import pty
@@ -10,25 +9,11 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
-from driver import clrsight, execute, moves, on_terminal, running
+from driver import clrsight, commands, execute, flags_of, help_of, moves, on_terminal, running
 from toolchain import ROOT, TOOL, environment, powershell
 
 SAMPLE = ROOT / "tests/recordings/v1-probes.clrs"
 BASH_COMPLETION = Path("/usr/share/bash-completion/bash_completion")
-
-
-@functools.cache
-def help_of(command=""):
-    return clrsight(*command.split(), "--help").stdout
-
-
-def commands():
-    return re.findall(r"^  ([a-z]+(?: [a-z]+)?)(?:  |$)", help_of(), re.MULTILINE)
-
-
-def flags_of(command):
-    """By name, what the help calls the value."""
-    return dict(re.findall(r"^  (?:-\w, )?(--[\w-]+)(?:(?:\[=| )([^\s\]]+))?", help_of(command), re.MULTILINE))
 
 
 def offered(*words):

@@ -13,14 +13,14 @@ import pytest
 from containers import (APP_USER, DAC_OVERRIDE, DOCKER_TMPFS, EMPTY_DIR, ENGINE_CAPABILITIES, SYS_PTRACE, alpine_image,
                         container, empty_image, inside)
 from driver import eventually, execute, line_of, rows, view
+from manual import blocks
 from processes import Service, needs_root, read_line, started
-from toolchain import ROOT
 
 pytestmark = [pytest.mark.everything, needs_root]
 
 
 def section(title):
-    return re.search(rf"^## {title}\n(.*?)^## ", (ROOT / "docs/containers.md").read_text(), re.M | re.S)[1]
+    return "".join(block.text for block in blocks("docs/containers.md") if block.heading == title)
 
 
 def recipe(title):

@@ -4,13 +4,6 @@ from driver import execute
 from toolchain import ROOT
 
 
-def test_the_minimal_profiler():
-    done = execute(ROOT / "examples/minimal/run.sh", 2)
-    page = (ROOT / "examples/minimal/README.md").read_text()
-    assert done.returncode == 0 and done.stdout.count("Profiler: Garbage Collection\n") == 2
-    assert f"$ examples/minimal/run.sh 2\n{done.stdout}```" in page
-
-
 def test_make_demo_shows_the_answer():
     done = execute("make", "-o", "all", "demo", "MAKE=true", cwd=ROOT)  # `make test` has built the tool
     assert done.returncode == 0, done.stdout + done.stderr

@@ -13,6 +13,7 @@ from browser import browse, offline, served
 from clickhouse import PASSWORD, USER, ask, servers
 from driver import clrsight, rows, view
 from fleet_database import Database, answer, cpu_ns, push_large_and_small, record_branch, simulate, sums
+from manual import blocks
 from processes import service
 from pushes import push, pushing
 from pyroscope import pyroscope
@@ -423,7 +424,7 @@ def test_the_documented_queries_run(server, branches):
 def check_documented_queries(database, sql, branches):
     for number, file in enumerate(branches):
         database.push(file, service="shop", version=number, host=f"web-{number}")
-    queries = re.findall(r"```sql\n(.*?)```", (ROOT / "docs/clickhouse.md").read_text(), re.DOTALL)
+    queries = [block.text for block in blocks("docs/clickhouse.md", "sql")]
     cpu, thrown, hot = ([line.split("\t") for line in sql(query).splitlines()] for query in queries)
     assert {row[0]: int(row[1]) for row in cpu} == {str(number): cpu_ns(file) for number, file in enumerate(branches)}
     assert thrown == [["System.InvalidOperationException", "600"]]

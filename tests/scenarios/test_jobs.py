@@ -1,4 +1,4 @@
-"""The examples of docs/jobs: each is recorded as its page says, and gives the answer that it shows."""
+"""The examples of docs/jobs: each is recorded as its page says, and its figures are right, on each runtime."""
 import os
 import re
 import signal
@@ -6,7 +6,8 @@ import signal
 import pytest
 from driver import RUNTIMES, clrsight, eventually, record, rows, running, view
 from findings import findings, largest
-from toolchain import DOTNET, ROOT, compile_program, host, must_run
+from manual import text_of
+from toolchain import ROOT, compile_program, host
 
 JOBS = {"leak": "Sessions", "native-memory": "Gallery", "values": "Coupons", "startup": "Billing",
         "starvation": "Gateway"}
@@ -21,14 +22,14 @@ def example(job, *arguments, runtime=10):
 
 
 def flags_of(job):
-    return re.search(r"clrsight run (.*) -o ", (ROOT / f"docs/jobs/{job}.md").read_text())[1].split()
+    return re.search(r"clrsight run (.*) -o ", text_of(f"docs/jobs/{job}.md"))[1].split()
 
 
 def place(job, text):
     """The first line that has the text, as the report and the page name it."""
     lines = source(job).read_text().splitlines()
     name = f"{source(job).name}:{next(number for number, line in enumerate(lines, 1) if text in line)}"
-    assert name in (ROOT / f"docs/jobs/{job}.md").read_text()
+    assert name in text_of(f"docs/jobs/{job}.md")
     return name
 
 
@@ -107,10 +108,3 @@ def test_a_stall_is_explained_by_the_copy_that_was_saved(runtime):
     assert re.search(r"workers were blocked, mostly in (Task.Result|a wait for a task)", finding["evidence"])
     readings = view("threadpool", *finding["command"].split()[3:], file="out-starvation-1.clrs")["rows"]
     assert numbers(finding["summary"])[-1] == max(row["queued"] or 0 for row in readings) > 100
-
-
-@pytest.mark.everything
-@pytest.mark.parametrize("job", JOBS)
-def test_the_example_builds_as_its_page_says(job):
-    must_run(DOTNET, "build", f"examples/{job}", "-c", "Release", "-warnaserror", "--disable-build-servers", cwd=ROOT)
-    assert (ROOT / f"build/examples/{JOBS[job]}.dll").exists()

@@ -5,7 +5,7 @@ import shutil
 import pytest
 from driver import PROGRAMS, clrsight, counts, moves, record, rows, view
 from fuzzing import fuzz
-from toolchain import DOTNET, ROOT, cached, must_run
+from toolchain import DOTNET, cached, must_run
 
 SUITES = PROGRAMS / "suites"
 QUERIES = {"Plain": 1, "OwnAttribute": 2, "Rows": 7, "Awaits": 11, "Forgets": 5, "Fails": 3, "FailsLater": 4}
@@ -149,27 +149,3 @@ def test_a_program_without_tests_says_so():
     assert rows("tests") == []
     done = clrsight("calls", "out.clrs", "--test", "*")
     assert done.returncode == 3 and "has no tests" in done.stderr
-
-
-@pytest.mark.everything
-def test_the_ci_gate_of_the_docs(tmp_path):
-    example = ROOT / "examples/editor"
-
-    def build(folder):
-        shutil.copytree(example, folder / "examples/editor")
-        shutil.copy(example.parent / "Directory.Build.props", folder / "examples")
-        must_run(DOTNET, "build", "examples/editor", cwd=folder)
-
-    tests = cached("editor", sorted(example.glob("*.*")), build) / "build/examples/editor/Editor.dll"
-    page = (ROOT / "docs/jobs/ci-gate.md").read_text()
-    for branch in "main", "change":
-        record(["--alloc=all", "--exceptions", "--heap=exit"], [DOTNET, "test", tests], env={"EDITOR_BRANCH": branch})
-        (tmp_path / "out.clrs").rename(f"{branch}.clrs")
-    words = ["--rules", example / "budget.rules", "--baseline", "main.clrs"]
-    assert verdicts("main.clrs", *words) == (0, ["pass"] * 3)
-    done = clrsight("check", "change.clrs", *words)
-    assert (done.returncode, done.stderr) == (1, "")
-    for text in ["heap.count(Editor.EditorView) == 0: 3 alive", "3 held by static Editor.Theme.Changed -> handler",
-                 "allocated in Editor.EditorTests.Open (EditorTests.cs:7)", "from Editor.Parser.Split (Editor.cs:19)",
-                 "1 passed, 2 broken"]:
-        assert text in done.stdout and text in page

@@ -5,15 +5,15 @@ import io
 import json
 import re
 import sqlite3
-import textwrap
 
 import pytest
 from driver import clrsight, line_of, program, record, rows, view
+from manual import blocks, text_of
 from toolchain import ROOT
 
 ORDERS = 3000  # its calls fill several batches
-MANUAL = (ROOT / "docs/sql.md").read_text()
-QUERIES = [textwrap.dedent(query) for query in re.findall(r"```sql\n(.*?)```", MANUAL, re.DOTALL)]
+MANUAL = text_of("docs/sql.md")
+QUERIES = [block.text for block in blocks("docs/sql.md", "sql")]
 CALLS, COUNTS, PROBES = (ROOT / f"tests/recordings/v1-{name}.clrs" for name in ("calls", "counts", "probes"))
 MAIN, OPEN, ITEM = (f"Orders.Program.{name}" for name in ("Main", "Open", "Item"))
 

@@ -1,5 +1,6 @@
 """Drives clrsight as a user does."""
 import collections
+import functools
 import json
 import os
 import pty
@@ -30,6 +31,20 @@ def execute(*command, env=None, timeout=300, **options):
 
 def clrsight(*arguments, **options):
     return execute(TOOL, *arguments, **options)
+
+
+@functools.cache
+def help_of(command=""):
+    return clrsight(*command.split(), "--help").stdout
+
+
+def commands():
+    return re.findall(r"^  ([a-z]+(?: [a-z]+)?)(?:  |$)", help_of(), re.MULTILINE)
+
+
+def flags_of(command):
+    """By name, what the help calls the value."""
+    return dict(re.findall(r"^  (?:-\w, )?(--[\w-]+)(?:(?:\[=| )([^\s\]]+))?", help_of(command), re.MULTILINE))
 
 
 def program(name, *arguments, runtime=10, debug=False):

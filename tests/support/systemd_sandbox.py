@@ -3,6 +3,7 @@
 It knows only the units that a test gives it, and can write nothing of the machine's but `shared`,
 which it sees as /srv.
 """
+import ctypes
 import os
 import shutil
 import subprocess
@@ -57,6 +58,16 @@ class Systemd:
         text = "\n".join(["[Unit]", "DefaultDependencies=no", "[Service]", *lines, ""])
         (self.root / f"run/units/{name}.service").write_text(text)
         self.systemctl("daemon-reload")
+
+    @contextmanager
+    def network(self):
+        """Meanwhile this thread, and all that it starts, has the sandbox's loopback."""
+        with open("/proc/thread-self/ns/net") as ours, open(f"/proc/{self.pid}/ns/net") as theirs:
+            assert ctypes.CDLL(None).setns(theirs.fileno(), 0) == 0
+            try:
+                yield
+            finally:
+                assert ctypes.CDLL(None).setns(ours.fileno(), 0) == 0
 
 
 def control_groups():
