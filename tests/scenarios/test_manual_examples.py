@@ -186,7 +186,7 @@ def test_the_unit_of_push_follows_a_service_through_a_restart():
         [server] = desk.enter_context(servers(Path.cwd()))
         (desk.folder / "credentials").write_text(f"user={USER}\npassword={PASSWORD}\n")
         (desk.folder / "credentials").chmod(0o600)
-        for written, ours in {"https://clickhouse.example:8443": server.url, "User=shop": "User=daemon",
+        for written, ours in {"https://clickhouse.example:8443": server.url, "User=shop": "User=daemon\nStandardError=append:/srv/said",
                               "/etc/clrsight/fleet-credentials": "/srv/credentials"}.items():
             assert written in unit
             unit = unit.replace(written, ours)
@@ -198,6 +198,7 @@ def test_the_unit_of_push_follows_a_service_through_a_restart():
         desk.systemd.systemctl("start", "shop-push")
 
         def is_recorded():
+            assert desk.systemd.show("shop-push", "ExecMainStatus") == "0", (desk.folder / "said").read_text()
             return "true" in desk.systemd.run("clrsight", "ps", "--format", "jsonl").stdout
 
         eventually(is_recorded, 120)

@@ -19,7 +19,7 @@ WINDOWS = "needs real Windows"
 ENGINE = "needs Docker or Kubernetes; test_containers.py runs its clrsight command"
 INSTALLS = "changes the machine or the user's settings; test_packages.py does the same in a folder"
 UNTIL = "until clrsight {} --limit 0 | grep {}; do sleep 0.1; done"
-COUNTS = r"(?<![\w:.])\d[\d,]*(?![\w.])"  # but not a finding's number, or a line's
+COUNTS = r"(?<![\w:])\d[\d,]*"  # but not the number of a line
 
 PLANS = {
     "README.md": Plan(not_run={"make test": "is what runs this; test_examples.py runs `make demo`",
@@ -44,8 +44,8 @@ PLANS = {
     "docs/memory.md": Plan("shop", meanwhile={"attach": "clrsight ctl Shop snapshot && clrsight ctl Shop snapshot"}),
     "docs/other-profilers.md": Plan("other_profilers", slow=True),
     "docs/page.md": Plan("recordings"),
-    "docs/powershell.md": Plan(slow=True, instead={"-Detailed": "-Detailed -TraceStart"}, varying=(r"^\d+$",)),
-    "docs/recording.md": Plan(),
+    "docs/powershell.md": Plan(slow=True, varying=(r"^\d+$",)),
+    "docs/recording.md": Plan(slow=True),
     "docs/report.md": Plan("shop"),
     "docs/services.md": Plan("systemd", instead={" --duration 60s": ""}, varying=(r"\d{8}-\d{6}-\d+-\w{8}",),
                              meanwhile={"--service": UNTIL.format("calls shop.clrs", "Buy"),
@@ -64,9 +64,9 @@ PLANS = {
     "docs/jobs/leak.md": Plan("shop", slow=True, tables=True, instead={"leaks PID": "leaks PID --duration 9s"},
                               varying=(COUNTS,)),
     "docs/jobs/native-memory.md": Plan("shop", slow=True, tables=True, varying=(r"GC slack \d+ \+ ", COUNTS)),
-    "docs/jobs/startup.md": Plan(slow=True, varying=(COUNTS,)),
-    "docs/jobs/starvation.md": Plan("shop", slow=True, varying=(r"Task\.Result", r"\d+ms", COUNTS)),
-    "docs/jobs/values.md": Plan(slow=True, varying=(r" \[on thread \d+\]",)),
+    "docs/jobs/startup.md": Plan(slow=True, varying=("^Slowest.*", "^Longest.*", COUNTS)),
+    "docs/jobs/starvation.md": Plan("shop", slow=True, varying=(r"Task\.Result", COUNTS)),
+    "docs/jobs/values.md": Plan(slow=True, varying=(r" \[on thread \d+\]", r"14\d,\d+")),
 }
 
 

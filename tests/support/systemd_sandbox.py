@@ -30,6 +30,7 @@ exec unshare --mount --pid --net --uts --ipc --cgroup --fork --kill-child --moun
     mount -t sysfs -o ro none /sys
     mount -t cgroup2 none /sys/fs/cgroup
     mount -o remount,bind,ro /
+    mount --make-shared /run  # systemd mounts credentials there from another namespace
     cd /
     printf "[Unit]\\\\nDefaultDependencies=no\\\\n" > /run/units/default.target
     exec env -i container=test SYSTEMD_UNIT_PATH=/run/systemd/system:/run/units {PROGRAM} --system

@@ -21,7 +21,7 @@ def first_missing(shown, printed, varying=()):
     """The lines that are shown must be printed in that order, with any between them. `...` stands for anything."""
     lines = iter(" ".join(line.split()) for line in printed.splitlines())
     for line in shown.splitlines():
-        fixed = re.split("|".join([*varying, *VARYING, r"\.\.\."]), " ".join(line.split()))
+        fixed = re.split("|".join([*VARYING, *varying, r"\.\.\."]), " ".join(line.split()))
         pattern = ".*".join(map(re.escape, fixed))
         if any(fixed) and not any(re.fullmatch(pattern, candidate) for candidate in lines):
             return line
