@@ -22,6 +22,7 @@ from toolchain import BUILD, DOTNET, ROOT, SDK_ROOT, TOOL, compile_program, dotn
 
 SHOP = ROOT / "examples/shop/Shop.cs"
 FOR_LONG = "1000000"  # orders
+PATIENT = "--patience 4m"  # with a server on a busy machine
 # Without the compiler's second tier and its measuring, a build takes half the CPU time.
 BRIEF = "export DOTNET_TC_CallCountingDelayMs=10000 DOTNET_TieredPGO=0"
 
@@ -55,6 +56,7 @@ class Desk(ExitStack):
             line = line.replace(written, typed)
         assert all(url in self.urls for url in re.findall(r"\w+://\S+", line)), f"no server of ours: {line}"
         line = re.sub(r"--duration \d\d+s", "--duration 1s", line)
+        line = re.sub(r"(clrsight push .*)--url", rf"\1{PATIENT} --url", line)
 
         def own_process(found):
             assert self.pid, f"the page's plan needs `shop`: {line}"
@@ -186,7 +188,8 @@ def test_the_unit_of_push_follows_a_service_through_a_restart():
         [server] = desk.enter_context(servers(Path.cwd()))
         (desk.folder / "credentials").write_text(f"user={USER}\npassword={PASSWORD}\n")
         (desk.folder / "credentials").chmod(0o600)
-        for written, ours in {"https://clickhouse.example:8443": server.url, "User=shop": "User=daemon\nStandardError=append:/srv/said",
+        for written, ours in {"https://clickhouse.example:8443": f"{server.url} {PATIENT}",
+                              "User=shop": "User=daemon\nStandardError=append:/srv/said",
                               "/etc/clrsight/fleet-credentials": "/srv/credentials"}.items():
             assert written in unit
             unit = unit.replace(written, ours)
@@ -199,7 +202,7 @@ def test_the_unit_of_push_follows_a_service_through_a_restart():
 
         def is_recorded():
             assert desk.systemd.show("shop-push", "ExecMainStatus") == "0", (desk.folder / "said").read_text()
-            return "true" in desk.systemd.run("clrsight", "ps", "--format", "jsonl").stdout
+            return "true" in desk.systemd.run("/usr/local/bin/clrsight", "ps", "--format", "jsonl").stdout
 
         eventually(is_recorded, 120)
         start_shop(desk)

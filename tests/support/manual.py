@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from toolchain import ROOT
 
-PAGES = sorted(str(file.relative_to(ROOT))
-               for pattern in ("*.md", "docs/**/*.md", "examples/*/*.md", "packaging/*/*.md") for file in ROOT.glob(pattern))
+PLACES = "*.md", "docs/**/*.md", "examples/*/*.md", "packaging/*/*.md"
+PAGES = sorted(str(file.relative_to(ROOT)) for pattern in PLACES for file in ROOT.glob(pattern))
 SHELLS = {"sh", "console", "powershell", "bat"}
 FENCE = re.compile(r"^( *)```(.*)\n((?:.*\n)*?)\1```$", re.M)
 PROMPT = re.compile(r"^(?:\$|#|PS>|C:\\>) ", re.M)
