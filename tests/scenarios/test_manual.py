@@ -12,8 +12,8 @@ from toolchain import ROOT
 
 OTHER_LANGUAGES = {"", "text", "c", "csharp", "sql", "ini", "yaml", "dockerfile"}
 # What an example that is run may start; and what it may do only in the sandbox of the need `systemd`.
-HARMLESS = {"clrsight", "../build/clrsight", "dotnet", "dotnet-coverage", "export", "echo", "cd", "npm",
-            "examples/minimal/run.sh"}
+HARMLESS = {"clrsight", "../build/clrsight", "dotnet", "dotnet-coverage", "export", "echo", "cd", "npm", "mkdir", "cp",
+            "cc", "examples/minimal/run.sh"}
 CHANGES_THE_MACHINE = re.compile(r"--service|clrsight env|register")
 
 
