@@ -116,19 +116,29 @@ static inline uint8_t *heap_put_end_of_references(uint8_t *to)
     return to + 1;
 }
 
+/* Like objects lie together, so here a branch on the length is well predicted, and what follows
+ * need not wait for the byte. */
+static ALWAYS_INLINE uint64_t heap_next_number(struct reader *from)
+{
+    if (!from->left || *from->next >= 0x80)
+        return reader_varint(from);
+    from->left--;
+    return *from->next++;
+}
+
 /* False at the end of the chunk, or with `from.failed`. */
 static ALWAYS_INLINE bool heap_next_object(struct heap_cursor *cursor, struct heap_object *object)
 {
     struct reader *from = &cursor->from;
     if (!from->left)
         return false;
-    uint64_t head = reader_varint(from);
+    uint64_t head = heap_next_number(from);
     object->type = head >> HEAP_FLAG_BITS;
-    object->address =
-        head & HEAP_HAS_GAP ? heap_travel(cursor, cursor->end, reader_varint(from)) : cursor->end;
-    object->size = reader_varint(from);
-    object->length = head & HEAP_HAS_LENGTH ? reader_varint(from) : 0;
-    object->note_bytes = head & HEAP_HAS_NOTES ? (size_t)reader_varint(from) : 0;
+    object->address = head & HEAP_HAS_GAP ? heap_travel(cursor, cursor->end, heap_next_number(from))
+                                          : cursor->end;
+    object->size = heap_next_number(from);
+    object->length = head & HEAP_HAS_LENGTH ? heap_next_number(from) : 0;
+    object->note_bytes = head & HEAP_HAS_NOTES ? (size_t)heap_next_number(from) : 0;
     object->notes = object->note_bytes ? reader_take(from, object->note_bytes) : NULL;
     heap_enter(cursor, object, cursor->word);
     return !from->failed;
@@ -138,12 +148,12 @@ static ALWAYS_INLINE bool heap_next_object(struct heap_cursor *cursor, struct he
 static ALWAYS_INLINE bool heap_next_reference(struct heap_cursor *cursor,
                                               struct heap_reference *reference)
 {
-    uint64_t words = reader_varint(&cursor->from);
+    uint64_t words = heap_next_number(&cursor->from);
     if (!words)
         return false;
     reference->offset = cursor->slot += words * cursor->word;
     reference->target = cursor->target =
-        heap_travel(cursor, cursor->target, reader_varint(&cursor->from));
+        heap_travel(cursor, cursor->target, heap_next_number(&cursor->from));
     return !cursor->from.failed;
 }
 

@@ -1,6 +1,7 @@
 #include "page/offline.h"
 
 #include "base/need.h"
+#include "model/heap/heap.h"
 #include "output/console.h"
 #include "output/encodings.h"
 #include "output/file.h"
@@ -96,9 +97,11 @@ bool page_write(struct page_source source, const char *out_path, struct error *e
     struct keeper keeper = {source,
                             .room = FILE_BYTES - ABOUT_BYTES - MIN(page.size, FILE_BYTES / 2)};
     keeper.source.left_out = &keeper.left_out;
+    bool keeps = heap_keep_begin(source.recording);
     keep_all(&keeper);
     keeper.room += ABOUT_BYTES;
     KEEP(&keeper, ((struct allowance){FILE_BYTES, 100}), "about");
+    heap_keep_end(source.recording, keeps);
     bool written = write_file(&output, buffer_text(&page), &keeper.html) ||
                    error_system(err, NULL, "cannot write %s", out_path);
     if (written && keeper.left_out.count)

@@ -49,21 +49,22 @@ static bool measure(const struct heap *heap, const struct heap_object *object,
     return true;
 }
 
-void collections_visit(struct heap *heap, const uint32_t *step_of,
-                       void (*visit)(void *context, const struct collection *collection),
-                       void *context)
+bool collection_measure(struct collection_gauge *gauge, const struct heap_scan *scan,
+                        const struct heap_object *object, struct collection *out)
 {
-    struct storage_fields *by_type = need_zeroed(heap->types.count, sizeof *by_type);
-    struct heap_scan scan = {heap};
-    for (struct heap_object object; heap_scan_next(&scan, &object);) {
-        if (!heap->types.items[object.type].note_count || !step_of[scan.number])
-            continue;
-        struct storage_fields *fields = &by_type[object.type];
-        struct collection collection = {scan.number};
-        if (!fields->sought)
-            *fields = find_fields(heap, (uint32_t)object.type);
-        if (measure(heap, &object, fields, &collection))
-            visit(context, &collection);
-    }
-    free(by_type);
+    const struct heap *heap = gauge->heap;
+    if (!heap->types.items[object->type].note_count)
+        return false;
+    if (!gauge->by_type)
+        gauge->by_type = need_zeroed(heap->types.count, sizeof *gauge->by_type);
+    struct storage_fields *fields = &gauge->by_type[object->type];
+    if (!fields->sought)
+        *fields = find_fields(heap, (uint32_t)object->type);
+    *out = (struct collection){scan->number};
+    return measure(heap, object, fields, out);
+}
+
+void collection_gauge_free(struct collection_gauge *gauge)
+{
+    free(gauge->by_type);
 }

@@ -11,9 +11,15 @@ struct collection {
     uint64_t array_bytes;  /* of all arrays that are its own */
 };
 
-/* Calls back for each one whose step is not 0. The heap has its slots. */
-void collections_visit(struct heap *heap, const uint32_t *step_of,
-                       void (*visit)(void *context, const struct collection *collection),
-                       void *context);
+/* For the objects of a heap that has its slots. Start it with only `heap` set. */
+struct collection_gauge {
+    const struct heap *heap;
+    struct storage_fields *by_type;
+};
+
+/* Of the object that a scan has just read. False unless it is a collection. */
+bool collection_measure(struct collection_gauge *gauge, const struct heap_scan *scan,
+                        const struct heap_object *object, struct collection *out);
+void collection_gauge_free(struct collection_gauge *gauge);
 
 #endif

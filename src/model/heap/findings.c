@@ -46,10 +46,9 @@ void inspection_report(struct inspection *inspection, struct finding finding, co
 }
 
 /* Growth by doubling leaves up to half unused, and a small one starts with a few items' room. */
-static void inspect_collection(void *context, const struct collection *collection)
+static void inspect_collection(struct inspection *inspection, const struct collection *collection)
 {
     enum { FIRST_CAPACITY = 16 };
-    struct inspection *inspection = context;
     if (!collection->count)
         inspection_tally(inspection, empty, collection->object, 1,
                          heap_size_of(inspection->heap, collection->object) +
@@ -58,6 +57,26 @@ static void inspect_collection(void *context, const struct collection *collectio
     else if (collection->capacity > MAX(collection->count * 5 / 2, FIRST_CAPACITY))
         inspection_tally(inspection, oversized, collection->object, 1, collection->unused_bytes)
             ->detail = "most of their capacity is unused; call TrimExcess";
+}
+
+/* One reading of the file serves collections and strings. */
+static void inspect_notes(struct inspection *inspection)
+{
+    struct heap *heap = inspection->heap;
+    struct string_census census = string_census_begin(inspection);
+    struct collection_gauge gauge = {heap};
+    struct heap_scan scan = {heap};
+    for (struct heap_object object; heap_scan_next_noted(&scan, &object);) {
+        struct collection collection;
+        if (!inspection->step_of[scan.number])
+            continue;
+        if (heap_is_string(heap, scan.number) && object.note_bytes >= sizeof(uint64_t))
+            string_census_count(&census, scan.number, load_fixed(object.notes, sizeof(uint64_t)));
+        else if (collection_measure(&gauge, &scan, &object, &collection))
+            inspect_collection(inspection, &collection);
+    }
+    collection_gauge_free(&gauge);
+    inspect_strings(inspection, &census);
 }
 
 /* The search reaches last what only the finalizer queue holds. */
@@ -168,9 +187,9 @@ static void inspect_contexts(struct inspection *inspection)
         return;
     struct map bytes = bytes_by_keeper(inspection);
     struct heap_scan scan = {heap};
-    for (struct heap_object object; heap_scan_next(&scan, &object);) {
+    for (struct heap_object object; heap_scan_next_noted(&scan, &object);) {
         int32_t state;
-        uint64_t place = object.note_bytes ? map_get(&places, object.address) : 0;
+        uint64_t place = map_get(&places, object.address);
         if (!place || !heap_note(heap, &object, "_state", &state) || !state)
             continue;
         const struct heap_context_record *context = &heap->contexts.items[place - 1];
@@ -204,9 +223,8 @@ void findings_add(struct findings *findings, struct heap *heap)
     inspect_finalizers(&inspection, &search);
     uint32_t *step_of = paths_trace(&findings->paths, heap, &search, NULL);
     inspection.step_of = step_of;
-    collections_visit(heap, step_of, inspect_collection, &inspection);
     inspect_pins(&inspection);
-    inspect_strings(&inspection);
+    inspect_notes(&inspection);
     inspect_fragmentation(&inspection);
     inspect_contexts(&inspection);
     inspect_disposed(&inspection);

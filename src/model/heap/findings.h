@@ -47,6 +47,16 @@ void inspection_report(struct inspection *inspection, struct finding finding, co
 
 void inspect_subscribers(struct inspection *inspection); /* needs no steps */
 void inspect_disposed(struct inspection *inspection);
-void inspect_strings(struct inspection *inspection);
+
+/* The live strings by their hashes. inspect_strings takes it over once all have been counted. */
+struct string_census {
+    struct string_value *all;
+    uint64_t room;
+    uint64_t scramble; /* random, so that no file can make its hashes crowd together */
+};
+
+struct string_census string_census_begin(const struct inspection *inspection);
+void string_census_count(struct string_census *census, uint32_t string, uint64_t hash);
+void inspect_strings(struct inspection *inspection, struct string_census *census);
 
 #endif

@@ -3,18 +3,18 @@
 #include "base/need.h"
 #include "model/heap/collections.h"
 
-struct adding {
-    struct growth *growth;
-    const uint32_t *step_of;
-};
-
-static void leave_out_unused(void *context, const struct collection *collection)
+static void leave_out_unused(struct growth *growth, struct heap *heap, const uint32_t *step_of)
 {
-    const struct adding *adding = context;
-    struct growth *growth = adding->growth;
-    uint64_t *bytes =
-        &growth->series.items[adding->step_of[collection->items]].bytes[growth->snapshots];
-    *bytes -= MIN(*bytes, collection->unused_bytes);
+    struct collection_gauge gauge = {heap};
+    struct heap_scan scan = {heap};
+    for (struct heap_object object; heap_scan_next_noted(&scan, &object);) {
+        struct collection collection;
+        if (!step_of[scan.number] || !collection_measure(&gauge, &scan, &object, &collection))
+            continue;
+        uint64_t *bytes = &growth->series.items[step_of[collection.items]].bytes[growth->snapshots];
+        *bytes -= MIN(*bytes, collection.unused_bytes);
+    }
+    collection_gauge_free(&gauge);
 }
 
 void growth_add(struct growth *growth, struct heap *heap)
@@ -34,7 +34,7 @@ void growth_add(struct growth *growth, struct heap *heap)
         series->example = object;
         growth->live_bytes[now] += heap_size_of(heap, object);
     }
-    collections_visit(heap, step_of, leave_out_unused, &(struct adding){growth, step_of});
+    leave_out_unused(growth, heap, step_of);
     growth->samples.count = 0;
     ARRAY_EACH (record, heap->samples) {
         struct step_sample sample = {

@@ -1,29 +1,9 @@
 #include "model/heap/heap.h"
 
+#include "base/need.h"
 #include "base/text.h"
 
-bool heap_load(struct heap *heap, struct recording *recording, const struct snapshot *snapshot,
-               enum heap_detail detail, struct caveats *caveats, struct error *err)
-{
-    *heap = (struct heap){recording, snapshot, caveats, snapshot_word(&snapshot->record)};
-    heap->damaged = snapshot->chunks->count != snapshot->record.chunks;
-    heap_load_records(heap);
-    if (!heap_load_objects(heap, detail, err))
-        return false;
-    if (snapshot->record.flags & SNAPSHOT_LACKS_NAMES)
-        caveats_lack(caveats,
-                     "snapshot %" PRIu32 " lacks the names of statics and of structs' fields, and "
-                     "the types that have no instances",
-                     snapshot->number);
-    if (heap->damaged)
-        caveats_lack(caveats,
-                     "snapshot %" PRIu32 " is damaged: objects are missing, with all that only "
-                     "they hold, and paths and retained sizes may be wrong",
-                     snapshot->number);
-    return true;
-}
-
-void heap_free(struct heap *heap)
+static void release(struct heap *heap)
 {
     graph_free(&heap->graph);
     free(heap->type_of);
@@ -44,6 +24,81 @@ void heap_free(struct heap *heap)
     ARRAY_FREE(heap->disposed);
     ARRAY_FREE(heap->contexts);
     *heap = (struct heap){0};
+}
+
+/* One that is of no use is released, to make room. So are slots that were not asked for. */
+static bool take_kept(struct heap *heap, enum heap_detail detail)
+{
+    struct heap *kept = heap->recording->snapshots.kept;
+    if (!kept)
+        return false;
+    if (kept->snapshot != heap->snapshot || (detail == HEAP_WITH_SLOTS && !kept->slots)) {
+        release(kept);
+        return false;
+    }
+    kept->caveats = heap->caveats;
+    *heap = *kept;
+    *kept = (struct heap){0};
+    if (detail == HEAP_SHAPE) {
+        free(heap->slots);
+        heap->slots = NULL;
+    }
+    return true;
+}
+
+bool heap_load(struct heap *heap, struct recording *recording, const struct snapshot *snapshot,
+               enum heap_detail detail, struct caveats *caveats, struct error *err)
+{
+    *heap = (struct heap){recording, snapshot, caveats, snapshot_word(&snapshot->record)};
+    if (!take_kept(heap, detail)) {
+        heap->damaged = snapshot->chunks->count != snapshot->record.chunks;
+        heap_load_records(heap);
+        if (!heap_load_objects(heap, detail, err))
+            return false;
+    }
+    if (heap->has_newer_records)
+        caveats_warn(caveats, "a snapshot has records that only a later clrsight knows");
+    if (snapshot->record.flags & SNAPSHOT_LACKS_NAMES)
+        caveats_lack(caveats,
+                     "snapshot %" PRIu32 " lacks the names of statics and of structs' fields, and "
+                     "the types that have no instances",
+                     snapshot->number);
+    if (heap->damaged)
+        caveats_lack(caveats,
+                     "snapshot %" PRIu32 " is damaged: objects are missing, with all that only "
+                     "they hold, and paths and retained sizes may be wrong",
+                     snapshot->number);
+    return true;
+}
+
+void heap_free(struct heap *heap)
+{
+    struct heap *kept = heap->recording ? heap->recording->snapshots.kept : NULL;
+    /* The causes of damage are told only as it is read. */
+    if (!kept || heap->damaged || !heap->graph.targets) {
+        release(heap);
+        return;
+    }
+    release(kept);
+    *kept = *heap;
+    *heap = (struct heap){0};
+}
+
+bool heap_keep_begin(struct recording *recording)
+{
+    if (recording->snapshots.kept)
+        return false;
+    recording->snapshots.kept = need_zeroed(1, sizeof(struct heap));
+    return true;
+}
+
+void heap_keep_end(struct recording *recording, bool began)
+{
+    if (!began)
+        return;
+    release(recording->snapshots.kept);
+    free(recording->snapshots.kept);
+    recording->snapshots.kept = NULL;
 }
 
 const struct heap_region_record *heap_region_at(const struct heap *heap, uint64_t address)

@@ -62,7 +62,7 @@ struct heap {
     ARRAY(struct heap_context_record) contexts;
     ARRAY(uint64_t) disposed;        /* addresses */
     struct heap_root_record subject; /* of kind HEAP_ROOT_SUBJECT, if it has one */
-    bool damaged;
+    bool damaged, has_newer_records;
     struct buffer chunk; /* that a scan is in */
 };
 
@@ -72,6 +72,11 @@ enum heap_detail { HEAP_SHAPE, HEAP_WITH_SLOTS };
 bool heap_load(struct heap *heap, struct recording *recording, const struct snapshot *snapshot,
                enum heap_detail detail, struct caveats *caveats, struct error *err);
 void heap_free(struct heap *heap);
+
+/* Between these two, the heap that was freed last stays in memory until another is loaded, and
+ * serves the next load of its snapshot. They nest: give the second what the first returned. */
+bool heap_keep_begin(struct recording *recording);
+void heap_keep_end(struct recording *recording, bool began);
 
 /* The two halves of heap_load. */
 void heap_load_records(struct heap *heap);
@@ -85,6 +90,11 @@ static inline const struct heap_type *heap_type_of(const struct heap *heap, uint
 static inline const char *heap_type_name(const struct heap *heap, uint32_t object)
 {
     return heap_type_of(heap, object)->record.name;
+}
+
+static inline bool heap_is_string(const struct heap *heap, uint32_t object)
+{
+    return heap_type_of(heap, object)->record.flags & HEAP_TYPE_STRING;
 }
 
 static inline uint64_t heap_size_of(const struct heap *heap, uint32_t object)
@@ -116,6 +126,9 @@ struct heap_scan {
 };
 
 bool heap_scan_next(struct heap_scan *scan, struct heap_object *object);
+
+/* The same, and quicker, for only the objects that have notes. */
+bool heap_scan_next_noted(struct heap_scan *scan, struct heap_object *object);
 
 /* False if its type has no note of that name. */
 bool heap_note(const struct heap *heap, const struct heap_object *object, const char *name,

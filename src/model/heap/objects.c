@@ -60,15 +60,28 @@ static ALWAYS_INLINE bool next_piece(struct heap_scan *scan, struct heap_object 
     }
 }
 
+static ALWAYS_INLINE bool next_object(struct heap_scan *scan, struct heap_object *object,
+                                      bool noted)
+{
+    struct heap_scan own = *scan; /* so that it can be in registers */
+    struct heap_object next = {0};
+    bool found = false;
+    while (!found && next_piece(&own, &next, own.heap->graph.count))
+        found = next.type && (next.note_bytes || !noted);
+    next.type = own.heap->type_of[own.number];
+    *scan = own;
+    *object = next;
+    return found;
+}
+
 bool heap_scan_next(struct heap_scan *scan, struct heap_object *object)
 {
-    while (next_piece(scan, object, scan->heap->graph.count)) {
-        if (object->type) {
-            object->type = scan->heap->type_of[scan->number];
-            return true;
-        }
-    }
-    return false;
+    return next_object(scan, object, false);
+}
+
+bool heap_scan_next_noted(struct heap_scan *scan, struct heap_object *object)
+{
+    return next_object(scan, object, true);
 }
 
 /* Returns how many edges there can be. */

@@ -7,6 +7,7 @@
 
 /* How far back a repetition is looked for, and how many steps are written from each end. */
 enum { LOOK_BACK = 48, ENDS = 10 };
+enum { RECENT_STEPS = 256 };
 
 #define ARROW " -> "
 #define REPEATS ARROW "..."
@@ -17,6 +18,9 @@ struct tracer {
     struct map exits; /* by step and slot, to a number */
     struct map steps; /* by that number and the target's type */
     struct buffer way, key;
+    struct taken_step {
+        uint32_t from, slot, type, step;
+    } recent[RECENT_STEPS]; /* in front of those two maps */
 };
 
 static uint32_t intern_step(struct tracer *tracer, struct path_step step)
@@ -96,12 +100,10 @@ static uint32_t make_step(struct tracer *tracer, uint32_t from, uint32_t holder,
     return intern_step(tracer, step);
 }
 
-static uint32_t next_step(struct tracer *tracer, uint32_t from, uint32_t holder, uint32_t edge)
+static uint32_t find_step(struct tracer *tracer, uint32_t from, uint32_t holder, uint32_t slot,
+                          uint32_t target)
 {
     const struct heap *heap = tracer->heap;
-    uint32_t slot = heap->slots[edge], target = heap->graph.targets[edge];
-    if (!tracer->paths->with_indexes)
-        slot = layout_first_like(heap, heap->type_of[holder], slot);
     uint64_t way_out = map_get(&tracer->exits, map_pair(from, slot));
     if (!way_out)
         need(map_put(&tracer->exits, map_pair(from, slot), way_out = tracer->exits.count + 1));
@@ -110,6 +112,20 @@ static uint32_t next_step(struct tracer *tracer, uint32_t from, uint32_t holder,
     if (!step)
         need(map_put(&tracer->steps, key, step = make_step(tracer, from, holder, slot, target)));
     return (uint32_t)step;
+}
+
+static uint32_t next_step(struct tracer *tracer, uint32_t from, uint32_t holder, uint32_t edge,
+                          uint32_t target)
+{
+    const struct heap *heap = tracer->heap;
+    uint32_t slot = heap->slots[edge], type = heap->type_of[target];
+    if (!tracer->paths->with_indexes)
+        slot = layout_first_like(heap, heap->type_of[holder], slot);
+    struct taken_step *taken = &tracer->recent[(from * 8 + slot) % RECENT_STEPS];
+    if (!taken->step || taken->from != from || taken->slot != slot || taken->type != type)
+        *taken =
+            (struct taken_step){from, slot, type, find_step(tracer, from, holder, slot, target)};
+    return taken->step;
 }
 
 uint32_t *paths_trace(struct paths *paths, const struct heap *heap, struct search *search,
@@ -124,7 +140,7 @@ uint32_t *paths_trace(struct paths *paths, const struct heap *heap, struct searc
         uint32_t object = search->order[i], holder = search->parent[object];
         uint32_t edge = search->edge[object];
         step_of[object] = wanted && !wanted[object] ? 0
-                          : holder ? next_step(&tracer, step_of[holder], holder, edge)
+                          : holder ? next_step(&tracer, step_of[holder], holder, edge, object)
                                    : first_step(&tracer, &heap->roots.items[edge]);
     }
     search->edge = NULL;

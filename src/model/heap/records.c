@@ -128,7 +128,7 @@ static void absorb(struct heap *heap, struct record *record, uint64_t most_types
         need(ARRAY_PUSH(heap->contexts, record->heap_context));
         break;
     default:
-        caveats_warn(heap->caveats, "a snapshot has records that only a later clrsight knows");
+        heap->has_newer_records = true;
     }
 }
 

@@ -8,6 +8,7 @@
 #include "format/records.h"
 
 struct chunk_place;
+struct heap;
 struct process;
 struct recording;
 
@@ -28,6 +29,7 @@ struct snapshot_table {
     ARRAY(struct snapshot_chunks *) chunks;
     struct map by_stream;
     uint32_t taken;
+    struct heap *kept; /* or NULL: see heap_keep_begin */
 };
 
 void snapshots_add_chunk(struct recording *recording, const struct chunk *chunk, uint64_t offset);

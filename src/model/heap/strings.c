@@ -7,62 +7,50 @@
 
 enum { NAMED_VALUES = 10, QUOTED_BYTES = 140, LEAST_OF_THE_REST = 5 * FINDING_LEAST_BYTES };
 
-struct value {
+struct string_value {
     uint64_t hash;
     uint32_t object, count; /* the last of its copies */
 };
 
-struct values {
-    struct value *all;
-    uint64_t room;
-    uint64_t scramble; /* random, so that no file can make its hashes crowd together */
-};
-
-static bool is_live_string(const struct inspection *inspection, uint32_t object)
+struct string_census string_census_begin(const struct inspection *inspection)
 {
-    return inspection->step_of[object] &&
-           heap_type_of(inspection->heap, object)->record.flags & HEAP_TYPE_STRING;
+    const struct heap *heap = inspection->heap;
+    struct string_census census = {.scramble = os_random() | 1};
+    for (uint32_t object = 1; object < heap->graph.count; object++)
+        census.room += inspection->step_of[object] && heap_is_string(heap, object);
+    census.room += census.room / 4 + 1;
+    census.all = graph_array((size_t)census.room, sizeof *census.all);
+    return census;
 }
 
-static struct values count_values(struct inspection *inspection)
+void string_census_count(struct string_census *census, uint32_t string, uint64_t hash)
 {
-    struct values values = {.scramble = os_random() | 1};
-    for (uint32_t object = 1; object < inspection->heap->graph.count; object++)
-        values.room += is_live_string(inspection, object);
-    values.room += values.room / 4 + 1;
-    values.all = need_zeroed((size_t)values.room, sizeof *values.all);
-    struct heap_scan scan = {inspection->heap};
-    for (struct heap_object object; heap_scan_next(&scan, &object);) {
-        if (object.note_bytes < sizeof(uint64_t) || !is_live_string(inspection, scan.number))
-            continue;
-        uint64_t hash = load_fixed(object.notes, sizeof hash), mixed = hash * values.scramble;
-        uint64_t at = (mixed ^ mixed >> 32) * values.scramble % values.room;
-        while (values.all[at].count && values.all[at].hash != hash)
-            at = at + 1 < values.room ? at + 1 : 0;
-        values.all[at] = (struct value){hash, scan.number, values.all[at].count + 1};
-    }
-    return values;
+    uint64_t mixed = hash * census->scramble;
+    uint64_t at = (mixed ^ mixed >> 32) * census->scramble % census->room;
+    while (census->all[at].count && census->all[at].hash != hash)
+        at = at + 1 < census->room ? at + 1 : 0;
+    census->all[at] = (struct string_value){hash, string, census->all[at].count + 1};
 }
 
-static uint64_t waste_of(const struct heap *heap, const struct value *value)
+static uint64_t waste_of(const struct heap *heap, const struct string_value *value)
 {
     return value->count ? (value->count - 1) * heap_size_of(heap, value->object) : 0;
 }
 
 /* Keeps the worst in order, and leaves in `value` the one that drops out. */
-static void rank(const struct heap *heap, struct value *worst, struct value *value)
+static void rank(const struct heap *heap, struct string_value *worst, struct string_value *value)
 {
     for (size_t i = 0; i < NAMED_VALUES && waste_of(heap, value) >= FINDING_LEAST_BYTES; i++) {
         uint64_t waste = waste_of(heap, value), other = waste_of(heap, &worst[i]);
         if (waste > other || (waste == other && value->object < worst[i].object)) {
-            struct value displaced = worst[i];
+            struct string_value displaced = worst[i];
             worst[i] = *value;
             *value = displaced;
         }
     }
 }
 
-static void report_value(struct inspection *inspection, const struct value *value,
+static void report_value(struct inspection *inspection, const struct string_value *value,
                          const struct excerpts *excerpts)
 {
     const struct heap *heap = inspection->heap;
@@ -80,15 +68,14 @@ static void report_value(struct inspection *inspection, const struct value *valu
     buffer_free(&text);
 }
 
-void inspect_strings(struct inspection *inspection)
+void inspect_strings(struct inspection *inspection, struct string_census *census)
 {
     struct heap *heap = inspection->heap;
-    struct values values = count_values(inspection);
-    struct value worst[NAMED_VALUES] = {0};
+    struct string_value worst[NAMED_VALUES] = {0};
     struct finding rest = {"duplicate_strings"};
     uint64_t other_values = 0;
-    for (uint64_t i = 0; i < values.room; i++) {
-        struct value value = values.all[i];
+    for (uint64_t i = 0; i < census->room; i++) {
+        struct string_value value = census->all[i];
         rank(heap, worst, &value);
         if (value.count < 2)
             continue;
@@ -97,7 +84,7 @@ void inspect_strings(struct inspection *inspection)
         rest.count += value.count;
         other_values++;
     }
-    free(values.all);
+    free(census->all);
     struct excerpts excerpts = {0};
     for (size_t i = 0; i < NAMED_VALUES && worst[i].count; i++)
         excerpts_want(&excerpts, heap, worst[i].object, QUOTED_BYTES);
