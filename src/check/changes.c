@@ -166,12 +166,10 @@ static void add_aspect(struct changes *changes, const struct aspect *aspect,
 static uint64_t window_ns(const struct side *side, bool *whole)
 {
     uint64_t longest = 0;
-    ARRAY_EACH (process, side->recording->processes) {
-        if (!selects_process(&side->selection, *process))
-            continue;
-        struct activity activity = activity_open(side->recording, *process, &side->selection, NULL);
-        longest = MAX(longest, activity.to_ns - MIN(activity.from_ns, activity.to_ns));
-        *whole &= !(*process)->attached && (*process)->end.reason != END_FINISHED;
+    EACH_SELECTED (process, &side->selection, side->recording) {
+        longest = MAX(longest,
+                      time_range_ns(selection_range(&side->selection, side->recording, process)));
+        *whole &= !process->attached && process->end.reason != END_FINISHED;
     }
     return longest;
 }

@@ -247,19 +247,18 @@ static bool check_time(struct reading *reading, enum source source, struct error
 {
     const struct selection *selection = &reading->selection;
     bool ran = false, watched = false, missed = false;
-    ARRAY_EACH (process, reading->side->recording->processes) {
+    EACH_SELECTED (process, selection, reading->side->recording) {
         struct activity activity =
-            activity_open(reading->side->recording, *process, selection, NULL);
+            activity_open(reading->side->recording, process, selection, NULL);
         if (selection->tests)
-            test_choice_narrow(selection->tests, *process, &activity.from_ns, &activity.to_ns);
-        if (!selects_process(selection, *process) || activity.from_ns >= activity.to_ns)
+            test_choice_narrow(selection->tests, process, &activity.from_ns, &activity.to_ns);
+        if (activity.from_ns >= activity.to_ns)
             continue;
         uint64_t paused = source == SOURCE_PAUSES ? 0 : paused_ns(&activity);
         ran = true;
         watched |= paused < activity.to_ns - activity.from_ns;
         missed |= paused > 0;
-        reading->of_stretch |=
-            paused || (!selection->tests && (*process)->end.reason == END_FINISHED);
+        reading->of_stretch |= paused || (!selection->tests && process->end.reason == END_FINISHED);
     }
     if (!ran && !selects_all_time(selection))
         return error_set(

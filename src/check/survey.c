@@ -96,10 +96,8 @@ static double least_step(struct survey *survey, enum weight_kind kind,
 
 static bool needs_probe(struct query *query, const char *probe, struct error *err)
 {
-    ARRAY_EACH (process, query->recording->processes) {
-        if (selects_process(&query->selection, *process))
-            caveats_of_probe(&query->caveats, *process, probe);
-    }
+    EACH_SELECTED (process, &query->selection, query->recording)
+        caveats_of_probe(&query->caveats, process, probe);
     return query_needs_probe(query, probe, err);
 }
 
@@ -222,14 +220,14 @@ static void add_heap(struct survey *survey, const struct heap *heap)
 
 static void own_up_to_other_heaps(struct query *query, const struct snapshot_list *list)
 {
-    ARRAY_EACH (process, query->recording->processes) {
-        bool found = !selects_process(&query->selection, *process);
+    EACH_SELECTED (process, &query->selection, query->recording) {
+        bool found = false;
         ARRAY_EACH (snapshot, *list)
-            found |= (*snapshot)->process == *process;
+            found |= (*snapshot)->process == process;
         if (!found)
             caveats_lack(&query->caveats,
                          "process %" PRIu64 " (%s) has no such snapshot; pick one with --process",
-                         (*process)->pid, (*process)->name);
+                         process->pid, process->name);
     }
 }
 

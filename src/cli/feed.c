@@ -30,7 +30,7 @@ static void observe(void *context, const struct chunk *chunk, const uint8_t *pay
 {
     struct feeding *feeding = context;
     feed_add_chunk(&feeding->feed, chunk, payload);
-    feeding->feed.recording->events.count = 0;
+    recording_forget_events(feeding->feed.recording);
     pass_on(feeding);
 }
 

@@ -102,12 +102,14 @@ static bool follow(struct listener *listener, struct followed *followed)
     if (tail->overtook && listener->log)
         console_say("warning: --keep may have dropped events of %s before they were printed",
                     tail->path);
-    ARRAY_EACH (event, recording->events) {
-        if (listener->log && !followed->earlier && event->kind != EVENT_PROCESS_START &&
-            event->kind != EVENT_PROCESS_END)
-            print_event(listener, recording, event);
+    ARRAY_EACH (process, recording->processes) {
+        ARRAY_EACH (event, (*process)->events) {
+            if (listener->log && !followed->earlier && event->kind != EVENT_PROCESS_START &&
+                event->kind != EVENT_PROCESS_END)
+                print_event(listener, recording, event);
+        }
     }
-    recording->events.count = 0;
+    recording_forget_events(recording);
     tail->overtook = false;
     followed->announced = true;
     followed->earlier &= more;

@@ -71,9 +71,11 @@ static void observe(void *observer, const struct chunk *chunk, const uint8_t *pa
 {
     struct monitor *monitor = observer;
     recording_absorb(&monitor->recording, chunk, payload, 0);
-    for (size_t i = 0; i < monitor->recording.events.count && monitor->log; i++)
-        log_event(monitor, &monitor->recording.events.items[i]);
-    monitor->recording.events.count = 0;
+    ARRAY_EACH (process, monitor->recording.processes) {
+        for (size_t i = 0; i < (*process)->events.count && monitor->log; i++)
+            log_event(monitor, &(*process)->events.items[i]);
+    }
+    recording_forget_events(&monitor->recording);
     if (chunk->kind == CHUNK_DEFINITIONS && !monitor->annotating) {
         note_snapshots(monitor, reader_of(payload, chunk->size));
         annotate(monitor, chunk->process, reader_of(payload, chunk->size));

@@ -89,11 +89,9 @@ static uint64_t track_of_process(const struct writer *writer)
 static void add_tracks(struct writer *writer)
 {
     const struct selection *selection = &writer->exporting->query->selection;
-    ARRAY_EACH (process, writer->recording->processes) {
-        if (!selects_process(selection, *process))
-            continue;
-        add_name(writer, "process_name", (*process)->pid, 0, (*process)->name);
-        add_name(writer, "thread_name", (*process)->pid, track_of_process(writer), "GC and events");
+    EACH_SELECTED (process, selection, writer->recording) {
+        add_name(writer, "process_name", process->pid, 0, process->name);
+        add_name(writer, "thread_name", process->pid, track_of_process(writer), "GC and events");
     }
     for (uint32_t number = 1; number <= writer->recording->threads.count; number++) {
         const struct thread *thread = &writer->recording->threads.items[number - 1];
@@ -300,11 +298,11 @@ static void add_probe(struct writer *writer)
 static void add_verdict(struct writer *writer)
 {
     const struct query *query = writer->exporting->query;
-    ARRAY_EACH (process, writer->recording->processes) {
-        if (!query->caveats.partial || !selects_process(&query->selection, *process))
-            continue;
+    EACH_SELECTED (process, &query->selection, writer->recording) {
+        if (!query->caveats.partial)
+            break;
         begin_event(writer,
-                    (struct trace_event){'M', "__metadata", "process_labels", (*process)->pid});
+                    (struct trace_event){'M', "__metadata", "process_labels", process->pid});
         add_text(writer, "\"labels\":", "INCOMPLETE");
         end_event(writer);
     }

@@ -193,17 +193,15 @@ static void add_warnings(struct feed *feed, bool as_closed)
     struct recording *recording = feed->recording;
     struct caveats caveats = {0};
     struct selection selection = SELECT_ALL;
-    struct buffer pid = {0};
-    buffer_printf(&pid, "%" PRIu64, subject(feed)->pid);
-    selection.process = buffer_text(&pid);
+    selection.only = subject(feed);
     bool closed = recording->closed;
     recording->closed |= as_closed;
     caveats_of_recording(&caveats, recording, &selection,
                          RESTS_ON(NOTICE_CALLS) | RESTS_ON(NOTICE_EXCEPTIONS));
     recording->closed = closed;
     if (subject(feed)->tracing != TRACING_CALLS || !process_has_probe(subject(feed), "exceptions"))
-        caveats_warn(&caveats, "process %s (%s) is recorded without %s", selection.process,
-                     subject(feed)->name,
+        caveats_warn(&caveats, "process %" PRIu64 " (%s) is recorded without %s",
+                     subject(feed)->pid, subject(feed)->name,
                      subject(feed)->tracing != TRACING_CALLS ? "--calls" : "--exceptions");
     for (size_t i = 1; i < recording->processes.count; i++)
         caveats_warn(&caveats,
@@ -213,7 +211,6 @@ static void add_warnings(struct feed *feed, bool as_closed)
     ARRAY_EACH (warning, caveats.warnings)
         add_text(feed, *warning);
     caveats_free(&caveats);
-    buffer_free(&pid);
 }
 
 static void add_record(struct feed *feed, const struct record *record)

@@ -14,7 +14,7 @@ static void forget_interval(struct intervals *intervals)
         return;
     struct process *process = process_of(intervals);
     recording->closed = false;
-    recording->events.count = 0;
+    process->events.count = 0;
     process->notices.count -= intervals->own_notices;
     intervals->own_notices = 0;
     buffer_free(&process->held);
@@ -110,18 +110,18 @@ static void divide_activity(struct intervals *intervals, const struct cut *cut)
 
 static void divide_events(struct intervals *intervals, const struct cut *cut)
 {
-    struct recording *recording = &intervals->recording;
+    struct process *process = process_of(intervals);
     ARRAY_EACH (event, intervals->later_events)
-        need(ARRAY_PUSH(recording->events, *event));
-    size_t count = recording->events.count;
-    recording->events.count = intervals->later_events.count = 0;
+        need(ARRAY_PUSH(process->events, *event));
+    size_t count = process->events.count;
+    process->events.count = intervals->later_events.count = 0;
     for (size_t i = 0; i < count; i++) {
-        struct event event = recording->events.items[i];
+        struct event event = process->events.items[i];
         if (event.ticks >= cut->end.ticks && !cut->is_last) {
             need(ARRAY_PUSH(intervals->later_events, event));
         } else if (event.ticks >= intervals->overlap_ticks) {
-            event.ticks = MAX(MIN(event.ticks, cut->end.ticks), event.process->start_ticks);
-            recording->events.items[recording->events.count++] = event;
+            event.ticks = MAX(MIN(event.ticks, cut->end.ticks), process->start_ticks);
+            process->events.items[process->events.count++] = event;
         }
     }
 }

@@ -8,14 +8,15 @@ enum { MAX_SHOWN_FRAMES = 100 * 1000 };
 struct activity activity_open(struct recording *recording, struct process *process,
                               const struct selection *selection, struct caveats *caveats)
 {
-    struct activity activity = {recording, process, selection, caveats,
-                                recording_timeline(recording, process)};
-    activity.rest = reader_of(process->held.bytes, process->held.size);
-    activity.from_ns =
-        MAX(selection->from_ns,
-            activity_ns(&activity, MAX(process->start_ticks, process->kept_from_ticks)));
-    activity.to_ns = MIN(selection->to_ns, activity_ns(&activity, process_last_ticks(process)));
-    return activity;
+    struct time_range range = selection_range(selection, recording, process);
+    return (struct activity){recording,
+                             process,
+                             selection,
+                             caveats,
+                             recording_timeline(recording, process),
+                             range.from_ns,
+                             range.to_ns,
+                             .rest = reader_of(process->held.bytes, process->held.size)};
 }
 
 static uint64_t stack_of(const struct record *record)

@@ -65,9 +65,8 @@ static void follow(struct survivors *survivors, const struct living *sample)
 static bool last_gc_was_full(const struct activity *activity)
 {
     const struct event *last = NULL;
-    ARRAY_EACH (event, activity->recording->events) {
-        if (event->kind == EVENT_GC && event->process == activity->process &&
-            activity_ns(activity, event->ticks) <= activity->to_ns &&
+    ARRAY_EACH (event, activity->process->events) {
+        if (event->kind == EVENT_GC && activity_ns(activity, event->ticks) <= activity->to_ns &&
             (!last || event->ticks > last->ticks))
             last = event;
     }

@@ -179,12 +179,10 @@ void caveats_of_eviction(struct caveats *caveats, const struct recording *record
                          const struct selection *selection, bool calls_only)
 {
     uint64_t kept_ns = 0;
-    ARRAY_EACH (item, recording->processes) {
-        const struct process *process = *item;
+    EACH_SELECTED (process, selection, recording) {
         struct timeline timeline = recording_timeline(recording, process);
         /* The tree of --counts is never evicted. */
-        if (process->kept_from_ticks && selects_process(selection, process) &&
-            (!calls_only || process->tracing == TRACING_CALLS))
+        if (process->kept_from_ticks && (!calls_only || process->tracing == TRACING_CALLS))
             kept_ns = MAX(kept_ns, timeline_ns(&timeline, process->kept_from_ticks) + 1);
     }
     if (!kept_ns)
@@ -303,12 +301,10 @@ void caveats_of_recording(struct caveats *caveats, struct recording *recording,
     }
     if (rests_on & ~RESTS_ON(NOTICE_CALLS))
         caveats_of_eviction(caveats, recording, selection, false);
-    ARRAY_EACH (process, recording->processes) {
-        if (!selects_process(selection, *process))
-            continue;
-        of_process(caveats, *process, rests_on);
+    EACH_SELECTED (process, selection, recording) {
+        of_process(caveats, process, rests_on);
         if (recording->merged)
-            of_merged(caveats, *process, rests_on);
+            of_merged(caveats, process, rests_on);
     }
     if (rests_on & RESTS_ON(NOTICE_CALLS) && recording->processes.count)
         of_scope(caveats, recording, selection);

@@ -11,7 +11,7 @@ struct open_wait {
 struct reading {
     struct lock_waits *waits;
     struct activity *activity;
-    ARRAY(struct open_wait) threads;
+    ARRAY(struct open_wait) threads; /* by thread_own_place */
 };
 
 static void end_wait(struct reading *reading, struct open_wait *open, uint64_t end_ns)
@@ -40,9 +40,9 @@ static uint32_t thread_of(const struct reading *reading, uint64_t number)
 
 static struct open_wait *wait_of(struct reading *reading, uint64_t number)
 {
-    uint32_t thread = thread_of(reading, number);
-    need(ARRAY_EXTEND(reading->threads, (size_t)thread + 1));
-    return &reading->threads.items[thread];
+    size_t own = thread_own_place(reading->activity->recording, thread_of(reading, number));
+    need(ARRAY_EXTEND(reading->threads, own + 1));
+    return &reading->threads.items[own];
 }
 
 static void add_record(struct reading *reading, const struct record *record)

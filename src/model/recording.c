@@ -15,7 +15,8 @@ static struct process *process_of(struct recording *recording, const struct chun
     if (place)
         return recording->processes.items[place - 1];
     struct process *process = need_zeroed(1, sizeof *process);
-    *process = (struct process){.key = chunk->process, .start_ticks = chunk->written.ticks};
+    *process = (struct process){chunk->process, recording->processes.count,
+                                .start_ticks = chunk->written.ticks};
     process->name = "(unknown)";
     process->command = process->runtime = process->probes = process->options = process->executable =
         "";
@@ -28,7 +29,8 @@ uint32_t recording_thread(struct recording *recording, struct process *process, 
 {
     uint64_t place = map_get(&process->threads, number);
     if (!place) {
-        need(ARRAY_PUSH(recording->threads, (struct thread){process, .name = ""}));
+        struct thread thread = {process, .name = "", (uint32_t)process->threads.count};
+        need(ARRAY_PUSH(recording->threads, thread));
         need(map_put(&process->threads, number, place = recording->threads.count));
     }
     return (uint32_t)place;
@@ -81,7 +83,13 @@ static struct listed_method *listed_of(struct recording *recording, struct proce
 static void add_event(struct recording *recording, struct event event, uint64_t thread)
 {
     event.thread = thread ? recording_thread(recording, event.process, thread) : 0;
-    need(ARRAY_PUSH(recording->events, event));
+    need(ARRAY_PUSH(event.process->events, event));
+}
+
+void recording_forget_events(struct recording *recording)
+{
+    ARRAY_EACH (process, recording->processes)
+        (*process)->events.count = 0;
 }
 
 static void describe_process(struct recording *recording, struct process *process,
@@ -219,12 +227,12 @@ static void absorb_definition(struct recording *recording, struct process *proce
     }
 }
 
-static void withdraw_gc(struct recording *recording, const struct process *process, uint64_t ticks)
+static void withdraw_gc(struct process *process, uint64_t ticks)
 {
-    for (size_t i = recording->events.count; i--;) {
-        struct event *event = &recording->events.items[i];
-        if (event->kind == EVENT_GC && event->process == process && event->ticks == ticks) {
-            memmove(event, event + 1, (--recording->events.count - i) * sizeof *event);
+    for (size_t i = process->events.count; i--;) {
+        struct event *event = &process->events.items[i];
+        if (event->kind == EVENT_GC && event->ticks == ticks) {
+            memmove(event, event + 1, (--process->events.count - i) * sizeof *event);
             return;
         }
     }
@@ -247,7 +255,7 @@ static void absorb_record(struct recording *recording, struct process *process,
         break;
     case RECORD_GC:
         if (record->gc.flags & GC_CORRECTION)
-            withdraw_gc(recording, process, record->gc.ticks);
+            withdraw_gc(process, record->gc.ticks);
         add_event(recording,
                   (struct event){process, EVENT_GC, record->gc.ticks, record->gc.pause_ticks,
                                  .gc = record->gc},
@@ -336,6 +344,7 @@ void recording_absorb(struct recording *recording, const struct chunk *chunk,
 
 static void free_process(struct process *process)
 {
+    ARRAY_FREE(process->events);
     ARRAY_FREE(process->notices);
     ARRAY_FREE(process->caveats);
     ARRAY_FREE(process->activity);
@@ -370,7 +379,6 @@ void recording_free(struct recording *recording)
     ARRAY_FREE(recording->modules);
     ARRAY_FREE(recording->listed);
     ARRAY_FREE(recording->streams);
-    ARRAY_FREE(recording->events);
     ARRAY_FREE(recording->methods);
     stack_table_free(&recording->stacks);
     snapshots_free(&recording->snapshots);

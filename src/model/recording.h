@@ -53,8 +53,20 @@ struct memory_chunk {
     struct chunk_place place;
 };
 
+/* Beyond enum event_kind: what has a record of its own in the file. */
+enum { EVENT_PROCESS_START = 1000, EVENT_PROCESS_END, EVENT_GC };
+
+struct event {
+    struct process *process;
+    uint64_t kind, ticks, duration_ticks;
+    uint32_t thread; /* a place in recording.threads, plus 1: the number that the user sees */
+    const char *name, *detail;
+    struct gc_record gc;
+};
+
 struct process {
     uint64_t key;
+    size_t place; /* in recording.processes */
     bool attached, is_32_bit;
     bool described; /* its first record was there */
     uint64_t pid, parent_pid, start_ticks, host_ns;
@@ -67,6 +79,7 @@ struct process {
     struct process_end_record end; /* `reason` is 0 if the recording does not say */
     bool has_exit;
     struct exit_record exit;
+    ARRAY(struct event) events; /* in the order of the file */
     ARRAY(struct notice_record) notices;
     struct merged_record merged; /* `processes` is 0 unless it stands for a group */
     ARRAY(struct caveat_record) caveats;
@@ -88,23 +101,13 @@ struct thread {
     struct process *process;
     uint64_t os_id;
     const char *name;
+    uint32_t own_place; /* among the threads of its process */
 };
 
 struct stream {
     struct process *process;
     uint32_t thread, kind;
     ARRAY(struct chunk_place) chunks;
-};
-
-/* Beyond enum event_kind: what has a record of its own in the file. */
-enum { EVENT_PROCESS_START = 1000, EVENT_PROCESS_END, EVENT_GC };
-
-struct event {
-    struct process *process;
-    uint64_t kind, ticks, duration_ticks;
-    uint32_t thread; /* a place in recording.threads, plus 1: the number that the user sees */
-    const char *name, *detail;
-    struct gc_record gc;
 };
 
 struct recording {
@@ -117,7 +120,6 @@ struct recording {
     ARRAY(struct module *) modules;
     ARRAY(struct listed_method) listed;
     ARRAY(struct stream) streams;
-    ARRAY(struct event) events;
     struct stack_table stacks;
     struct snapshot_table snapshots;
     struct test_table tests;
@@ -153,8 +155,17 @@ static inline bool recording_is_live(const struct recording *recording)
 void recording_absorb(struct recording *recording, const struct chunk *chunk,
                       const uint8_t *payload, uint64_t offset);
 
+/* For one who follows a recording as it is made, and has dealt with its events so far. */
+void recording_forget_events(struct recording *recording);
+
 /* From the agent's number for a thread to the user's, which is a place in `threads`, plus 1. */
 uint32_t recording_thread(struct recording *recording, struct process *process, uint64_t number);
+
+/* Of a thread by the user's number: a small number for tables that serve one process. */
+static inline size_t thread_own_place(const struct recording *recording, uint32_t thread)
+{
+    return recording->threads.items[thread - 1].own_place;
+}
 
 /* NULL if it has none of that number. */
 const struct module *process_module(const struct recording *recording,

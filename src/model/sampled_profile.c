@@ -52,12 +52,13 @@ static uint32_t tally_for(struct builder *builder, const struct shown_frame *fra
     }
 }
 
-static void add_stack(struct builder *builder, uint32_t stack, const struct split *split)
+static void add_stack(struct builder *builder, const struct time_share *share)
 {
+    const struct split *split = &share->split;
     struct sampled_profile *out = builder->out;
     struct shown_stack *shown = &builder->shown;
     uint64_t ns = split_total(split, true);
-    stack_show_filled(builder->recording, stack, shown);
+    stack_show_filled(builder->recording, share->of, shown);
     const char *outermost = frame_name(builder->recording, &ARRAY_LAST(*shown));
     out->whole_ns += ns;
     out->cut_ns += text_equal(outermost, METHOD_CUT) ? ns : 0;
@@ -69,9 +70,9 @@ static void add_stack(struct builder *builder, uint32_t stack, const struct spli
         struct tally *tally = &out->profile.tallies.items[place];
         struct tally_detail *detail = &out->details.items[place];
         tally->self_ns += i ? 0 : ns;
-        if (detail->last_stack == stack + 1)
+        if (detail->last_share == share)
             continue;
-        detail->last_stack = stack + 1;
+        detail->last_share = share;
         tally->total_ns += ns;
         for (size_t kind = 0; kind < TIME_KINDS; kind++)
             detail->total.ns[kind] += split->ns[kind];
@@ -85,10 +86,8 @@ void sampled_profile_build(struct sampled_profile *out, struct recording *record
     *out = (struct sampled_profile){0};
     struct builder builder = {out, recording, grouping, callees};
     need(ARRAY_EXTEND(out->profile.tallies, 1) && ARRAY_EXTEND(out->details, 1));
-    for (uint32_t stack = 0; stack < spent->by_stack.count; stack++) {
-        if (split_total(&spent->by_stack.items[stack], true))
-            add_stack(&builder, stack, &spent->by_stack.items[stack]);
-    }
+    ARRAY_EACH (share, spent->by_stack)
+        add_stack(&builder, share);
     map_free(&builder.places);
     ARRAY_FREE(builder.shown);
 }

@@ -11,8 +11,9 @@ struct sampled_profile {
         struct split total;
         uint64_t line;
         const char *file;
-        uint32_t last_stack; /* plus 1: a stack adds to a total once, however it recurses */
-    }) details;              /* one for each tally */
+        /* A stack adds to a total once, however it recurses. */
+        const struct time_share *last_share;
+    }) details; /* one for each tally */
     uint64_t whole_ns;
     uint64_t cut_ns, broken_ns; /* in stacks that lack their outer frames */
 };

@@ -18,6 +18,18 @@ bool selects_process(const struct selection *selection, const struct process *pr
                : text_matches(selection->process, process->name);
 }
 
+struct process *selection_next(const struct selection *selection, const struct recording *recording,
+                               const struct process *after)
+{
+    const struct process *only = selection->only;
+    size_t end = MIN(only ? only->place + 1 : SIZE_MAX, recording->processes.count);
+    for (size_t i = after ? after->place + 1 : only ? only->place : 0; i < end; i++) {
+        if (selects_process(selection, recording->processes.items[i]))
+            return recording->processes.items[i];
+    }
+    return NULL;
+}
+
 bool selects_thread(const struct selection *selection, const struct recording *recording,
                     uint32_t number)
 {
@@ -55,20 +67,28 @@ bool recording_needs_detail(const struct recording *recording, const char *what,
                      "a pulled recording has sums over a span of time, and no %s", what);
 }
 
+struct time_range selection_range(const struct selection *selection,
+                                  const struct recording *recording, const struct process *process)
+{
+    struct timeline timeline = recording_timeline(recording, process);
+    uint64_t first_ticks = MAX(process->start_ticks, process->kept_from_ticks);
+    return (struct time_range){
+        MAX(selection->from_ns, timeline_ns(&timeline, first_ticks)),
+        MIN(selection->to_ns, timeline_ns(&timeline, process_last_ticks(process)))};
+}
+
+uint64_t process_watched_ns(const struct process *process, struct time_range range)
+{
+    return process->merged.processes ? process->merged.watched_ns : time_range_ns(range);
+}
+
 uint64_t selection_watched_ns(const struct selection *selection, const struct recording *recording,
                               const char *probe)
 {
     uint64_t ns = 0;
-    ARRAY_EACH (item, recording->processes) {
-        const struct process *process = *item;
-        if (!selects_process(selection, process) || !process_has_probe(process, probe))
-            continue;
-        struct timeline timeline = recording_timeline(recording, process);
-        uint64_t from_ns = MAX(
-                     selection->from_ns,
-                     timeline_ns(&timeline, MAX(process->start_ticks, process->kept_from_ticks))),
-                 to_ns = MIN(selection->to_ns, timeline_ns(&timeline, process_last_ticks(process)));
-        ns += recording->merged ? process->merged.watched_ns : to_ns - MIN(from_ns, to_ns);
+    EACH_SELECTED (process, selection, recording) {
+        if (process_has_probe(process, probe))
+            ns += process_watched_ns(process, selection_range(selection, recording, process));
     }
     return ns;
 }
@@ -76,10 +96,7 @@ uint64_t selection_watched_ns(const struct selection *selection, const struct re
 bool selection_check(struct selection *selection, const struct recording *recording,
                      struct error *err)
 {
-    bool found = false;
-    ARRAY_EACH (process, recording->processes)
-        found |= selects_process(selection, *process);
-    if (!found)
+    if (!selection_next(selection, recording, NULL))
         return error_set(err, "`clrsight info FILE` lists its processes, with their ids and names.",
                          "the recording has no process '%s'%s", selection->process,
                          selection->tests ? " that ran such a test" : "");
@@ -97,43 +114,46 @@ bool selection_check(struct selection *selection, const struct recording *record
                      "the recording has no thread '%s'", selection->thread);
 }
 
-static uint64_t time_of(const struct recording *recording, const struct event *event)
-{
-    struct timeline timeline = recording_timeline(recording, event->process);
-    return timeline_ns(&timeline, event->ticks);
-}
-
 bool selection_find_mark(const struct recording *recording, const char *name, uint64_t *ns)
 {
-    ARRAY_EACH (event, recording->events) {
-        if (event->kind == EVENT_MARK && text_equal(event->name, name)) {
-            *ns = time_of(recording, event);
-            return true;
+    bool found = false;
+    ARRAY_EACH (process, recording->processes) {
+        struct timeline timeline = recording_timeline(recording, *process);
+        ARRAY_EACH (event, (*process)->events) {
+            if (event->kind != EVENT_MARK || !text_equal(event->name, name))
+                continue;
+            *ns = MIN(found ? *ns : UINT64_MAX, timeline_ns(&timeline, event->ticks));
+            found = true;
         }
     }
-    return false;
+    return found;
 }
 
 static int by_time(const void *left, const void *right)
 {
     const struct timed_event *a = left, *b = right;
-    return a->time_ns != b->time_ns ? COMPARE(a->time_ns, b->time_ns) : COMPARE(a->event, b->event);
+    if (a->time_ns != b->time_ns)
+        return COMPARE(a->time_ns, b->time_ns);
+    size_t of_a = a->event->process->place, of_b = b->event->process->place;
+    return of_a != of_b ? COMPARE(of_a, of_b) : COMPARE(a->event, b->event);
 }
 
 struct event_list selection_events(const struct selection *selection,
                                    const struct recording *recording)
 {
     struct event_list list = {0};
-    ARRAY_EACH (event, recording->events) {
-        struct timeline timeline = recording_timeline(recording, event->process);
-        struct timed_event timed = {timeline_ns(&timeline, event->ticks),
-                                    timeline_duration_ns(&timeline, event->duration_ticks), event};
-        if (selects_process(selection, event->process) &&
-            selects_thread(selection, recording, event->thread) &&
-            selects_time(selection, timed.time_ns) &&
-            (!selection->tests ||
-             test_choice_runs_at(selection->tests, event->process, timed.time_ns)))
-            need(ARRAY_PUSH(list, timed));
+    EACH_SELECTED (process, selection, recording) {
+        struct timeline timeline = recording_timeline(recording, process);
+        ARRAY_EACH (event, process->events) {
+            struct timed_event timed = {timeline_ns(&timeline, event->ticks),
+                                        timeline_duration_ns(&timeline, event->duration_ticks),
+                                        event};
+            if (selects_thread(selection, recording, event->thread) &&
+                selects_time(selection, timed.time_ns) &&
+                (!selection->tests ||
+                 test_choice_runs_at(selection->tests, process, timed.time_ns)))
+                need(ARRAY_PUSH(list, timed));
+        }
     }
     ARRAY_SORT(list, by_time);
     return list;
@@ -143,21 +163,28 @@ enum tracing_mode selection_tracing(const struct selection *selection,
                                     const struct recording *recording)
 {
     enum tracing_mode mode = TRACING_OFF;
-    ARRAY_EACH (process, recording->processes) {
-        enum tracing_mode own = (*process)->tracing;
-        if (own && (!mode || own < mode) && selects_process(selection, *process))
-            mode = own;
+    EACH_SELECTED (process, selection, recording) {
+        if (process->tracing && (!mode || process->tracing < mode))
+            mode = process->tracing;
     }
     return mode;
+}
+
+bool selection_has_probe(const struct selection *selection, const struct recording *recording,
+                         const char *probe)
+{
+    EACH_SELECTED (process, selection, recording) {
+        if (process_has_probe(process, probe))
+            return true;
+    }
+    return false;
 }
 
 bool selection_needs_probe(const struct selection *selection, const struct recording *recording,
                            const char *probe, struct error *err)
 {
-    ARRAY_EACH (process, recording->processes) {
-        if (selects_process(selection, *process) && process_has_probe(*process, probe))
-            return true;
-    }
+    if (selection_has_probe(selection, recording, probe))
+        return true;
     if (recording->merged)
         return error_set(err,
                          "`push` stores cpu, alloc, exceptions and locks, if they are recorded.",

@@ -268,10 +268,10 @@ bool stack_profile_build(struct stack_profile *profile, struct recording *record
     need(ARRAY_EXTEND(profile->nodes, 1));
     struct builder builder = {profile, recording};
     bool built = kind != WEIGHT_CALLS || add_calls(&builder, selection, caveats, err);
-    ARRAY_EACH (process, recording->processes) {
-        if (kind == WEIGHT_CALLS || !selects_process(selection, *process))
+    EACH_SELECTED (process, selection, recording) {
+        if (kind == WEIGHT_CALLS)
             continue;
-        struct activity activity = activity_open(recording, *process, selection, caveats);
+        struct activity activity = activity_open(recording, process, selection, caveats);
         weights_read(kind, &activity, (struct weight_listener){hear_weight, &builder});
     }
     ARRAY_EACH (node, profile->nodes)

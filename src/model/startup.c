@@ -137,9 +137,7 @@ static void add_compilation(struct canvas *canvas, const struct jit_record *jit)
 static void add_events(struct canvas *canvas)
 {
     uint64_t loads = 0, started_ns = UINT64_MAX;
-    ARRAY_EACH (event, canvas->recording->events) {
-        if (event->process != canvas->activity->process)
-            continue;
+    ARRAY_EACH (event, canvas->activity->process->events) {
         if (event->kind == EVENT_GC)
             add_timed(canvas, canvas->main_thread, event->ticks,
                       event->gc.flags & GC_BACKGROUND ? 0 : event->duration_ticks,

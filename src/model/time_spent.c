@@ -6,17 +6,40 @@
 /* Samples may miss this much of the CPU time before that is worth saying. */
 enum { MISSED_PERCENT = 10, MISSED_PERIODS = 10, PERIOD_NS = 10 * NS_PER_MS };
 
+static struct split *split_of(struct time_shares *shares, uint32_t of)
+{
+    uint64_t place = map_get(&shares->places, of);
+    if (!place)
+        need(ARRAY_PUSH(*shares, (struct time_share){of}) &&
+             map_put(&shares->places, of, place = shares->count));
+    return &shares->items[place - 1].split;
+}
+
+static int ascending(const void *left, const void *right)
+{
+    const struct time_share *a = left, *b = right;
+    return COMPARE(a->of, b->of);
+}
+
+static void end_process(struct time_shares *shares)
+{
+    size_t added = shares->places.count;
+    if (added)
+        qsort(shares->items + shares->count - added, added, sizeof *shares->items, ascending);
+    map_free(&shares->places);
+}
+
 static void add(struct time_spent *spent, enum time_kind kind, struct weight weight)
 {
-    need(ARRAY_EXTEND(spent->by_stack, (size_t)weight.stack + 1) &&
-         ARRAY_EXTEND(spent->by_thread, (size_t)weight.thread + 1));
-    spent->by_thread.items[weight.thread].ns[kind] += weight.value;
+    if (!weight.value)
+        return;
+    split_of(&spent->by_thread, weight.thread)->ns[kind] += weight.value;
     if (kind == TIME_IDLE && !spent->with_idle)
         return;
-    spent->by_stack.items[weight.stack].ns[kind] += weight.value;
+    split_of(&spent->by_stack, weight.stack)->ns[kind] += weight.value;
     weight.estimated = true;
     weight.state = time_kind_names[kind];
-    if (spent->listener.hear && weight.value)
+    if (spent->listener.hear)
         spent->listener.hear(spent->listener.context, &weight);
 }
 
@@ -63,7 +86,7 @@ static void add_cpu(struct time_spent *spent, struct activity *activity)
  * sample. */
 struct watched {
     uint64_t state, since_ns;
-    uint32_t stack, sampled_stack;
+    uint32_t thread, stack, sampled_stack;
     enum time_kind kind;
     struct split unplaced;
     uint64_t unplaced_from_ns, unplaced_to_ns;
@@ -73,14 +96,14 @@ struct wall {
     struct time_spent *spent;
     struct activity *activity;
     uint32_t main_thread;
-    ARRAY(struct watched) threads;
-    struct map kinds; /* by stack and state, plus 1 */
+    ARRAY(struct watched) threads; /* by thread_own_place */
+    struct map kinds;              /* by stack and state, plus 1 */
     struct shown_stack shown;
 };
 
-static void advance(struct wall *wall, uint32_t thread, uint64_t ns)
+static void advance(struct wall *wall, struct watched *watched, uint64_t ns)
 {
-    struct watched *watched = &wall->threads.items[thread];
+    uint32_t thread = watched->thread;
     uint64_t elapsed_ns =
         watched->state
             ? activity_thread_overlap_ns(wall->activity, thread,
@@ -100,13 +123,12 @@ static void advance(struct wall *wall, uint32_t thread, uint64_t ns)
     }
 }
 
-static void place(struct wall *wall, uint32_t thread)
+static void place(struct wall *wall, struct watched *watched)
 {
     static const enum time_kind kinds[] = {TIME_RUNNING, TIME_GC_PAUSE};
-    struct watched *watched = &wall->threads.items[thread];
     for (size_t i = 0; i < COUNT_OF(kinds); i++)
         add(wall->spent, kinds[i],
-            (struct weight){watched->unplaced_from_ns, watched->unplaced_to_ns, thread,
+            (struct weight){watched->unplaced_from_ns, watched->unplaced_to_ns, watched->thread,
                             watched->sampled_stack, watched->unplaced.ns[kinds[i]]});
     watched->unplaced = (struct split){0};
 }
@@ -134,9 +156,11 @@ static void add_wall_record(struct wall *wall, const struct record *record)
                          sampled ? record->sample.thread : record->thread_state.thread);
     if (!selects_thread(activity->selection, activity->recording, thread))
         return;
-    need(ARRAY_EXTEND(wall->threads, (size_t)thread + 1));
-    struct watched *watched = &wall->threads.items[thread];
-    advance(wall, thread,
+    size_t own = thread_own_place(activity->recording, thread);
+    need(ARRAY_EXTEND(wall->threads, own + 1));
+    struct watched *watched = &wall->threads.items[own];
+    watched->thread = thread;
+    advance(wall, watched,
             activity_ns(activity, sampled ? record->sample.ticks : record->thread_state.ticks));
     if (sampled) {
         /* A sample from outside the tests says nothing of the time within them. */
@@ -144,7 +168,7 @@ static void add_wall_record(struct wall *wall, const struct record *record)
                        activity_selects(activity, record->sample.ticks, record->sample.thread);
         if (telling)
             watched->sampled_stack = activity_stack(activity, record->sample.stack);
-        place(wall, thread);
+        place(wall, watched);
         watched->sampled_stack = telling ? watched->sampled_stack : 0;
     } else {
         watched->state = record->thread_state.state;
@@ -170,9 +194,9 @@ static void add_wall(struct time_spent *spent, struct activity *activity)
         if (record.kind == RECORD_SAMPLE || record.kind == RECORD_THREAD_STATE)
             add_wall_record(&wall, &record);
     }
-    for (uint32_t thread = 1; thread < wall.threads.count; thread++) {
-        advance(&wall, thread, activity->to_ns);
-        place(&wall, thread);
+    ARRAY_EACH (watched, wall.threads) {
+        advance(&wall, watched, activity->to_ns);
+        place(&wall, watched);
     }
     ARRAY_FREE(wall.threads);
     ARRAY_FREE(wall.shown);
@@ -182,6 +206,8 @@ static void add_wall(struct time_spent *spent, struct activity *activity)
 void time_spent_add(struct time_spent *spent, enum clock_kind clock, struct activity *activity)
 {
     (clock == CLOCK_OF_CPU ? add_cpu : add_wall)(spent, activity);
+    end_process(&spent->by_stack);
+    end_process(&spent->by_thread);
 }
 
 void time_spent_free(struct time_spent *spent)

@@ -11,11 +11,22 @@ struct split {
     uint64_t ns[TIME_KINDS];
 };
 
+struct time_share {
+    uint32_t of; /* a place in recording.stacks, or the user's number for a thread */
+    struct split split;
+};
+
+/* Only those that have some time. They ascend within each process, and each may have stack 0. */
+struct time_shares {
+    struct time_share *items;
+    size_t count, capacity;
+    struct map places; /* while a process is added */
+};
+
 /* Starts zeroed. Idle time is in `by_thread` in any case. */
 struct time_spent {
     bool with_idle;
-    ARRAY(struct split) by_stack;  /* by place in recording.stacks */
-    ARRAY(struct split) by_thread; /* by the user's number */
+    struct time_shares by_stack, by_thread;
     struct weight_listener listener;
 };
 

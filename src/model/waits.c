@@ -83,9 +83,8 @@ uint32_t process_main_thread(const struct recording *recording, const struct pro
             recording->threads.items[i].os_id == process->pid)
             return (uint32_t)i + 1;
     }
-    ARRAY_EACH (event, recording->events) {
-        if (event->process == process && event->kind == EVENT_THREAD_START && !process->attached &&
-            !process->kept_from_ticks)
+    ARRAY_EACH (event, process->events) {
+        if (event->kind == EVENT_THREAD_START && !process->attached && !process->kept_from_ticks)
             return event->thread;
     }
     return 0;

@@ -2,6 +2,7 @@
 #include "report/inquiry.h"
 
 #include "base/unicode.h"
+#include "model/heap/heap.h"
 #include "model/test_choice.h"
 #include "os/clock.h"
 #include "os/terminal.h"
@@ -62,15 +63,13 @@ static void put_causes_first(struct report_findings *report, size_t first)
 static void examine(struct report_findings *report, struct query *query,
                     const struct activity *activity)
 {
-    char pid[24];
-    snprintf(pid, sizeof pid, "%" PRIu64, activity->process->pid);
     size_t first = report->all.count;
     for (enum topic topic = 0; topic < TOPIC_COUNT; topic++) {
         struct inquiry inquiry = {report,           query,
                                   query->recording, activity->process,
                                   query->selection, activity->from_ns,
                                   activity->to_ns,  topic};
-        inquiry.selection.process = pid;
+        inquiry.selection.only = activity->process;
         if (query->selection.tests)
             test_choice_narrow(query->selection.tests, activity->process, &inquiry.from_ns,
                                &inquiry.to_ns);
@@ -87,8 +86,10 @@ static int by_weight(const void *left, const void *right)
 
 void report_find(struct report_findings *report, struct query *query)
 {
+    bool keeps = heap_keep_begin(query->recording);
     EACH_ACTIVITY (activity, query)
         examine(report, query, &activity);
+    heap_keep_end(query->recording, keeps);
     ARRAY_SORT(report->all, by_weight);
 }
 

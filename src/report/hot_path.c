@@ -93,9 +93,9 @@ static void say_path(struct inquiry *inquiry, const struct heat *heat)
 static void say_inside(struct inquiry *inquiry, const struct heats *heats, const struct heat *heat)
 {
     struct groups lines = {0}, callees = {0};
-    for (uint32_t stack = 1; stack < heats->spent.by_stack.count; stack++) {
-        uint64_t ns = heats->spent.by_stack.items[stack].ns[TIME_RUNNING];
-        stack_show(inquiry->recording, ns ? stack : 0, &inquiry->shown);
+    ARRAY_EACH (share, heats->spent.by_stack) {
+        uint64_t ns = share->split.ns[TIME_RUNNING];
+        stack_show(inquiry->recording, share->of, &inquiry->shown);
         const struct shown_frame *frame = inquiry->shown.items, *first = frame;
         size_t left = is_overhead(inquiry) ? 0 : inquiry->shown.count;
         for (; left && frame->method != heat->method; left--)
@@ -184,9 +184,9 @@ static void look_in_samples(struct inquiry *inquiry)
     struct heats heats = {0};
     activity = inquiry_activity(inquiry);
     time_spent_add(&heats.spent, CLOCK_OF_CPU, &activity);
-    for (uint32_t stack = 0; is_busy && stack < heats.spent.by_stack.count; stack++) {
-        if (heats.spent.by_stack.items[stack].ns[TIME_RUNNING])
-            add_stack(inquiry, &heats, stack, heats.spent.by_stack.items[stack].ns[TIME_RUNNING]);
+    ARRAY_EACH (share, heats.spent.by_stack) {
+        if (is_busy)
+            add_stack(inquiry, &heats, share->of, share->split.ns[TIME_RUNNING]);
     }
     judge(inquiry, &heats);
     time_spent_free(&heats.spent);

@@ -54,12 +54,11 @@ bool inquiry_ask(struct inquiry *inquiry, struct answer *answer, const struct vi
 
 struct activity inquiry_activity(struct inquiry *inquiry);
 
-/* Of a merged process, the time of all that it stands for: rates are those of an average one. */
+/* Never 0. */
 static inline uint64_t inquiry_ns(const struct inquiry *inquiry)
 {
-    if (inquiry->recording->merged)
-        return MAX(inquiry->process->merged.watched_ns, 1);
-    return inquiry->to_ns > inquiry->from_ns ? inquiry->to_ns - inquiry->from_ns : 1;
+    struct time_range range = {inquiry->from_ns, inquiry->to_ns};
+    return MAX(process_watched_ns(inquiry->process, range), 1);
 }
 
 /* Narrows the time for the rest of this topic. */

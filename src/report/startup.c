@@ -69,9 +69,9 @@ static struct shown_frame frame_of(struct inquiry *inquiry, const struct time_sp
 {
     struct shown_frame found = {0};
     uint64_t most = 0;
-    for (uint32_t stack = 1; stack < spent->by_stack.count; stack++) {
-        uint64_t ns = split_total(&spent->by_stack.items[stack], false);
-        stack_show(inquiry->recording, ns > most ? stack : 0, &inquiry->shown);
+    ARRAY_EACH (share, spent->by_stack) {
+        uint64_t ns = split_total(&share->split, false);
+        stack_show(inquiry->recording, ns > most ? share->of : 0, &inquiry->shown);
         ARRAY_EACH (frame, inquiry->shown) {
             if (frame->file && text_equal(frame_name(inquiry->recording, frame), method)) {
                 found = *frame;
@@ -123,9 +123,8 @@ static void say_largest(struct inquiry *inquiry, const struct start *start, size
 static const char *find_end(struct inquiry *inquiry, const struct options *options)
 {
     const struct process *process = inquiry->process;
-    ARRAY_EACH (event, inquiry->recording->events) {
-        if (event->process != process || event->kind != EVENT_MARK ||
-            !text_matches("ready", event->name))
+    ARRAY_EACH (event, process->events) {
+        if (event->kind != EVENT_MARK || !text_matches("ready", event->name))
             continue;
         struct timeline timeline = recording_timeline(inquiry->recording, process);
         uint64_t ns = timeline_ns(&timeline, event->ticks);
@@ -154,12 +153,11 @@ static uint64_t jit_cpu_ns(struct inquiry *inquiry)
     uint64_t sum_ns = 0;
     activity.caveats = &unused;
     time_spent_add(&spent, CLOCK_OF_CPU, &activity);
-    for (uint32_t stack = 1; stack < spent.by_stack.count; stack++) {
-        uint64_t ns = spent.by_stack.items[stack].ns[TIME_RUNNING];
-        stack_show(inquiry->recording, ns ? stack : 0, &inquiry->shown);
+    ARRAY_EACH (share, spent.by_stack) {
+        stack_show(inquiry->recording, share->of, &inquiry->shown);
         if (inquiry->shown.count > 1 &&
             text_equal(frame_name(inquiry->recording, inquiry->shown.items), METHOD_JIT))
-            sum_ns += ns;
+            sum_ns += share->split.ns[TIME_RUNNING];
     }
     caveats_free(&unused);
     time_spent_free(&spent);

@@ -113,11 +113,10 @@ static bool has_probe(const struct query *query, const char *probe)
     enum tracing_mode mode;
     if (text_equal(probe, "calls"))
         return query_tracing(query, &mode, &(struct error){0});
-    ARRAY_EACH (process, query->recording->processes) {
-        const char *options = (*process)->options;
-        if (selects_process(&query->selection, *process) &&
-            (*probe == '-' ? !(*process)->attached && strstr(options, probe)
-                           : process_has_probe(*process, probe)))
+    if (*probe != '-')
+        return selection_has_probe(&query->selection, query->recording, probe);
+    EACH_SELECTED (process, &query->selection, query->recording) {
+        if (!process->attached && strstr(process->options, probe))
             return true;
     }
     return false;
@@ -210,11 +209,13 @@ bool report_print(struct query *query, uint64_t rows, FILE *stream, struct error
     struct report_findings report = {0};
     caveats_of_recording(&query->caveats, query->recording, &query->selection,
                          findings_view.rests_on);
+    bool keeps = heap_keep_begin(query->recording);
     report_find(&report, query);
     say_findings(&page, &report);
     say_coverage(&page, &report);
     say_cost(&page);
     print_tables(&page, rows);
+    heap_keep_end(query->recording, keeps);
     flush(&page);
     report_free(&report);
     buffer_free(&page.out);

@@ -235,9 +235,9 @@ void look_for_blocking(struct inquiry *inquiry)
     bool has_wall = process_has_probe(inquiry->process, "wall");
     if (has_wall) {
         struct time_spent spent = wall_time(inquiry);
-        for (uint32_t stack = 1; stack < spent.by_stack.count; stack++) {
-            if (spent.by_stack.items[stack].ns[TIME_WAIT])
-                add_task_wait(inquiry, &groups, stack, spent.by_stack.items[stack].ns[TIME_WAIT]);
+        ARRAY_EACH (share, spent.by_stack) {
+            if (share->split.ns[TIME_WAIT])
+                add_task_wait(inquiry, &groups, share->of, share->split.ns[TIME_WAIT]);
         }
         time_spent_free(&spent);
     } else if (inquiry_needs(inquiry, "locks")) {
@@ -336,9 +336,9 @@ static void look_in_wall_time(struct inquiry *inquiry, bool has_events)
 {
     struct time_spent spent = wall_time(inquiry);
     struct groups groups = {0};
-    for (uint32_t stack = 1; stack < spent.by_stack.count; stack++) {
-        uint64_t ns = spent.by_stack.items[stack].ns[TIME_LOCK];
-        stack_show(inquiry->recording, ns ? stack : 0, &inquiry->shown);
+    ARRAY_EACH (share, spent.by_stack) {
+        uint64_t ns = share->split.ns[TIME_LOCK];
+        stack_show(inquiry->recording, ns ? share->of : 0, &inquiry->shown);
         const struct shown_frame *user = stack_users_frame(&inquiry->shown);
         if (!user || !user->is_users)
             continue;

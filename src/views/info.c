@@ -26,10 +26,7 @@ static bool run(struct query *query, struct table *table, struct error *err)
         return false;
     const struct recording *recording = query->recording;
     table_begin(table, columns, COUNT_OF(columns) - (recording->merged ? 0 : MERGED_COLUMNS));
-    ARRAY_EACH (item, recording->processes) {
-        const struct process *process = *item;
-        if (!selects_process(&query->selection, process))
-            continue;
+    EACH_SELECTED (process, &query->selection, recording) {
         struct timeline timeline = recording_timeline(recording, process);
         uint64_t start_ns = timeline_ns(&timeline, process->start_ticks);
         uint64_t end_ns = timeline_ns(&timeline, process_last_ticks(process));

@@ -107,6 +107,7 @@ static bool add_row(struct profile_table *rows, uint32_t place, uint32_t depth)
 struct thread_total {
     uint64_t ns;
     uint32_t thread;
+    const struct split *split;
 };
 
 static int by_total(const void *left, const void *right)
@@ -120,9 +121,10 @@ static void show_threads(struct report *report)
     struct query *query = report->rows.query;
     ARRAY(struct thread_total) totals = {0};
     uint64_t whole = 0;
-    for (uint32_t thread = 1; thread < report->spent.by_thread.count; thread++) {
-        struct thread_total total = {
-            split_total(&report->spent.by_thread.items[thread], report->spent.with_idle), thread};
+    ARRAY_EACH (share, report->spent.by_thread) {
+        struct thread_total total = {share->of ? split_total(&share->split, report->spent.with_idle)
+                                               : 0,
+                                     share->of, &share->split};
         need(!total.ns || ARRAY_PUSH(totals, total));
         whole += total.ns;
     }
@@ -139,7 +141,7 @@ static void show_threads(struct report *report)
         const struct thread *thread = &query->recording->threads.items[total->thread - 1];
         struct cell cells[] = {cell_number(total->thread), cell_text(thread->name),
                                cell_number(thread->process->pid), cell_number(total->ns)};
-        add_cells(report, cells, COUNT_OF(cells), &report->spent.by_thread.items[total->thread]);
+        add_cells(report, cells, COUNT_OF(cells), total->split);
     }
     ARRAY_FREE(totals);
 }

@@ -57,10 +57,8 @@ static bool run(struct query *query, struct table *table, struct error *err)
     if (query->selection.thread)
         return error_usage(err, "Leave out --thread.", "a test belongs to no one thread");
     struct rows rows = {0};
-    ARRAY_EACH (process, query->recording->processes) {
-        if (selects_process(&query->selection, *process))
-            add_process(&rows, query, *process);
-    }
+    EACH_SELECTED (process, &query->selection, query->recording)
+        add_process(&rows, query, process);
     table_begin(table, columns, COUNT_OF(columns));
     table->all_rows = rows.all.count;
     ARRAY_EACH (row, rows.all)

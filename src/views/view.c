@@ -55,16 +55,10 @@ bool query_needs_probe(const struct query *query, const char *probe, struct erro
 
 bool query_next_activity(struct query *query, struct activity *activity)
 {
-    bool passed = !activity->process;
-    ARRAY_EACH (process, query->recording->processes) {
-        if (passed && selects_process(&query->selection, *process)) {
-            *activity =
-                activity_open(query->recording, *process, &query->selection, &query->caveats);
-            return true;
-        }
-        passed |= *process == activity->process;
-    }
-    return false;
+    struct process *next = selection_next(&query->selection, query->recording, activity->process);
+    if (next)
+        *activity = activity_open(query->recording, next, &query->selection, &query->caveats);
+    return next;
 }
 
 struct method_filter query_patterns(const struct query *query, const char *flag,
@@ -89,10 +83,8 @@ bool query_method_filter(struct query *query, const char *flag, enum name_match 
 
 bool query_has_many_processes(const struct query *query)
 {
-    size_t count = 0;
-    ARRAY_EACH (process, query->recording->processes)
-        count += selects_process(&query->selection, *process);
-    return count > 1;
+    const struct process *first = selection_next(&query->selection, query->recording, NULL);
+    return first && selection_next(&query->selection, query->recording, first);
 }
 
 struct cell query_method_cell(const struct query *query, const struct method *method)

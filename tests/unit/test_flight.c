@@ -135,7 +135,7 @@ TEST(evictions_keep_every_name_and_every_gap_and_know_the_time_exactly)
     assert_int_equal(recording.threads.count, ROUNDS);
     uint64_t next = recording.processes.items[0]->kept_from_ticks;
     assert_in_range(next, ROUNDS / 2, ROUNDS - 1000);
-    ARRAY_EACH (event, recording.events)
+    ARRAY_EACH (event, recording.processes.items[0]->events)
         assert_true(event->kind != EVENT_GC || event->ticks == next++);
     assert_int_equal(next, ROUNDS + 1);
     recording_free(&recording);

@@ -134,11 +134,11 @@ static bool add_moment(struct report *report, struct recording *recording, const
                  (!word || choose_named(query, recording, word, &snapshots, err));
     ARRAY_EACH (snapshot, snapshots)
         add_listing(report, memory_of_snapshot(recording, *snapshot, &query->caveats), earlier);
-    ARRAY_EACH (process, recording->processes) {
-        if (!found || word || !selects_process(&query->selection, *process))
-            continue;
+    EACH_SELECTED (process, &query->selection, recording) {
+        if (!found || word)
+            break;
         struct activity activity =
-            activity_open(recording, *process, &query->selection, &query->caveats);
+            activity_open(recording, process, &query->selection, &query->caveats);
         add_listing(report, memory_over_time(&activity), earlier);
     }
     ARRAY_FREE(snapshots);
