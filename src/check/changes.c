@@ -1,6 +1,7 @@
 #include "check/changes.h"
 
 #include "base/need.h"
+#include "check/parts.h"
 
 #include <math.h>
 
@@ -178,7 +179,7 @@ static uint64_t window_ns(const struct side *side, bool *whole)
 static bool cost_alike(const struct process *a, const struct process *b)
 {
     return a->tracing == b->tracing &&
-           !strstr(a->probes, "alloc=all") == !strstr(b->probes, "alloc=all");
+           process_has_probe(a, "alloc=all") == process_has_probe(b, "alloc=all");
 }
 
 static void own_up_to_unlike_runs(struct changes *changes, const struct side *old,

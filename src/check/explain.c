@@ -1,5 +1,6 @@
 /* The evidence for a rule that is broken. */
 #include "base/need.h"
+#include "check/parts.h"
 #include "check/reading.h"
 #include "model/stack_profile.h"
 #include "views/ask.h"

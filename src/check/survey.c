@@ -3,7 +3,7 @@
 #include "base/need.h"
 #include "model/disposables.h"
 #include "model/events.h"
-#include "model/heap/heap.h"
+#include "model/heap/totals.h"
 #include "model/stack_profile.h"
 #include "model/test_choice.h"
 #include "views/ask.h"
@@ -85,10 +85,10 @@ static double least_step(struct survey *survey, enum weight_kind kind,
     if (kind == WEIGHT_CPU || kind == WEIGHT_WALL)
         step =
             (double)NS_PER_SECOND / MAX(kind == WEIGHT_CPU ? options.cpu_hz : options.wall_hz, 1);
-    if (kind == WEIGHT_ALLOC && !strstr(process->probes, "alloc=all")) {
+    if (kind == WEIGHT_ALLOC && !process_has_probe(process, "alloc=all")) {
         step = options.alloc_bytes ? (double)options.alloc_bytes : RUNTIME_SAMPLE_BYTES;
         survey->biased |=
-            !options_see_every_object(&options) && strtoul(process->runtime, NULL, 10) < 10;
+            !options_see_every_object(&options) && process_runtime_major(process) < 10;
     }
     options_free(&options);
     return step;
@@ -158,48 +158,22 @@ static bool survey_calls(struct survey *survey, struct query *query, struct erro
     return answered;
 }
 
-/* By object: 0 if it is dead. */
-enum { HELD = 1, DYING };
-
-static uint8_t *fates_of(const struct heap *heap)
-{
-    const struct graph *graph = &heap->graph;
-    uint8_t *fates = need_zeroed(graph->count, 1);
-    uint32_t *waiting = need_zeroed(graph->count, sizeof *waiting);
-    for (unsigned fate = HELD; fate <= DYING; fate++) {
-        waiting[0] = 0;
-        for (uint32_t count = 1; count;) {
-            uint32_t node = waiting[--count];
-            GRAPH_EACH_EDGE (edge, graph, node) {
-                uint32_t target = graph->targets[edge];
-                if (fates[target] ||
-                    (!node && fate == HELD && heap->roots.items[edge].rank == RANK_FINALIZER))
-                    continue;
-                waiting[count++] = target;
-                fates[target] = (uint8_t)fate;
-            }
-        }
-    }
-    free(waiting);
-    return fates;
-}
-
 /* Every loaded type that can have instances gets an entry. What the program has let go of is not
  * its type's, finalizer or none; but it is in the sum of all, which a blocked finalizer must raise.
  */
 static void add_heap(struct survey *survey, const struct heap *heap)
 {
-    uint8_t *fates = fates_of(heap);
+    uint8_t *fates = heap_fates(heap);
     uint32_t *dying = need_zeroed(heap->types.count, sizeof *dying);
     struct amount queue[FACETS] = {0};
     struct amount(*sums)[FACETS] = need_zeroed(heap->types.count, sizeof *sums);
     for (uint32_t object = 1; object < heap->graph.count; object++) {
         if (!fates[object])
             continue;
-        struct amount *of = fates[object] == HELD ? sums[heap->type_of[object]] : queue;
+        struct amount *of = fates[object] == HEAP_HELD ? sums[heap->type_of[object]] : queue;
         of[FACET_COUNT].value++;
         of[FACET_SIZE].value += (double)heap_size_of(heap, object);
-        dying[heap->type_of[object]] += fates[object] == DYING;
+        dying[heap->type_of[object]] += fates[object] == HEAP_DYING;
     }
     for (size_t facet = 0; facet < FACETS; facet++)
         amount_add(&entry_of(survey, SUBJECT_DYING, 0)->of[facet], queue[facet]);
@@ -408,41 +382,4 @@ void side_free(struct side *side)
         free(*kept);
     }
     ARRAY_FREE(side->kept);
-}
-
-struct part *parts_find(struct parts *parts, const char *name)
-{
-    uint32_t place = intern_number(&parts->names, name);
-    need(place < parts->all.count ||
-         ARRAY_PUSH(parts->all, (struct part){parts->names.all.items[place]}));
-    return &parts->all.items[place];
-}
-
-void parts_add(struct parts *parts, struct recording *recording, const struct entry *entry,
-               bool by_method, enum facet facet)
-{
-    struct shown_stack shown = {0};
-    stack_show(recording, entry->stack, &shown);
-    const struct shown_frame *frame = stack_users_frame(&shown);
-    struct part *part = parts_find(parts, !by_method ? entry->subject
-                                          : frame    ? frame_name(recording, frame)
-                                                     : METHOD_RUNTIME);
-    double size = entry->of[facet].value + entry->of[facet].more;
-    if (size > part->largest) {
-        part->largest = size;
-        part->stack = entry->stack;
-        part->file = frame ? frame->file : NULL;
-        part->line = frame ? frame->line : 0;
-    }
-    part->is_users |= entry->is_users;
-    part->stays += entry->stays;
-    for (size_t i = 0; i < FACETS; i++)
-        amount_add(&part->of[i], entry->of[i]);
-    ARRAY_FREE(shown);
-}
-
-void parts_free(struct parts *parts)
-{
-    ARRAY_FREE(parts->all);
-    intern_free(&parts->names);
 }

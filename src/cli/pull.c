@@ -12,7 +12,7 @@
 
 static const struct flag flags[] = {
     {"--since", "TIME", .help = "from this long ago, such as 1h, or from 2026-01-31T08:00 (UTC)"},
-    {"--until", "TIME", .help = "up to then; now unless told"},
+    {"--until", "TIME", .help = "up to then; unless told, an hour from now, since clocks differ"},
     {"--label", "KEY=VALUE", .help = "only processes that were pushed with it; repeatable"},
     DATABASE_FLAG,
     {0},

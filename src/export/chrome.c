@@ -288,8 +288,6 @@ static void add_probe(struct writer *writer)
                    &query->caveats);
         return;
     }
-    EACH_ACTIVITY (activity, query)
-        weights_read(kind, &activity, (struct weight_listener){keep_weight, writer});
     ARRAY_SORT(writer->weights, by_thread_and_time);
     (kind == WEIGHT_ALLOC || kind == WEIGHT_EXCEPTIONS ? add_instants : add_spans)(writer);
 }
@@ -316,7 +314,8 @@ static void add_verdict(struct writer *writer)
     buffer_add_text(writer->out, "]}}\n");
 }
 
-static bool check(struct writer *writer, struct error *err)
+/* Fails before anything is written. Gathers the weights of a probe that has stacks. */
+static bool prepare(struct writer *writer, struct error *err)
 {
     struct query *query = writer->exporting->query;
     enum weight_kind kind = writer->exporting->kind;
@@ -328,7 +327,8 @@ static bool check(struct writer *writer, struct error *err)
     if (kind == WEIGHT_CALLS)
         return stack_profile_possible(kind, query->recording, &query->selection, err) &&
                check_calls(writer, err);
-    struct stack_profile profile; /* for what it says of the stacks */
+    /* The tree is only for what it says of the stacks. */
+    struct stack_profile profile = {.listener = {keep_weight, writer}};
     bool built = export_profile(writer->exporting, &profile, err);
     stack_profile_free(&profile);
     return built;
@@ -338,19 +338,20 @@ bool export_chrome(struct exporting *exporting, struct error *err)
 {
     struct recording *recording = exporting->query->recording;
     struct writer writer = {exporting, recording, &exporting->out, .details = {recording}};
-    if (!check(&writer, err))
-        return false;
-    buffer_add_text(writer.out, "{\"traceEvents\":[");
-    if (exporting->kind != WEIGHT_KINDS)
-        add_probe(&writer);
-    add_tracks(&writer);
-    add_events(&writer);
-    add_verdict(&writer);
+    bool prepared = prepare(&writer, err);
+    if (prepared) {
+        buffer_add_text(writer.out, "{\"traceEvents\":[");
+        if (exporting->kind != WEIGHT_KINDS)
+            add_probe(&writer);
+        add_tracks(&writer);
+        add_events(&writer);
+        add_verdict(&writer);
+    }
     details_free(&writer.details);
     call_values_free(&writer.values);
     value_cells_free(&writer.cells);
     ARRAY_FREE(writer.weights);
     ARRAY_FREE(writer.open);
     ARRAY_FREE(writer.shown);
-    return true;
+    return prepared;
 }

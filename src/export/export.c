@@ -113,7 +113,7 @@ bool export_write(const struct export_format *format, struct os_output *output,
 bool export_profile(struct exporting *exporting, struct stack_profile *profile, struct error *err)
 {
     struct query *query = exporting->query;
-    *profile = (struct stack_profile){exporting->kind};
+    profile->kind = exporting->kind;
     if (!stack_profile_build(profile, query->recording, &query->selection, &query->caveats, err))
         return false;
     uint32_t *depths = need_zeroed(profile->nodes.count, sizeof *depths);
@@ -149,8 +149,5 @@ void export_add_caveats(const struct caveats *caveats, const char *separator, st
 
 const struct process *export_process(const struct query *query)
 {
-    struct process *const *process = query->recording->processes.items;
-    while (!selects_process(&query->selection, *process)) /* selection_check has found one */
-        process++;
-    return *process;
+    return selection_next(&query->selection, query->recording, NULL); /* it was checked */
 }

@@ -44,7 +44,8 @@ bool export_sqlite(struct exporting *exporting, struct error *err);
 /* Writes `out` once it has grown large. False once writing has failed. */
 bool export_drain(struct exporting *exporting);
 
-/* Refuses one whose stacks are too many to spell out. Free it even on failure. */
+/* Start from a zeroed profile, with a listener or without. Refuses one whose stacks are too many to
+ * spell out. Free it even on failure. */
 bool export_profile(struct exporting *exporting, struct stack_profile *profile, struct error *err);
 
 struct node_path {

@@ -49,7 +49,7 @@ static void add_lines(struct exporting *exporting, const struct stack_profile *p
 
 bool export_folded(struct exporting *exporting, struct error *err)
 {
-    struct stack_profile profile;
+    struct stack_profile profile = {0};
     bool built = export_profile(exporting, &profile, err);
     if (built)
         add_lines(exporting, &profile);

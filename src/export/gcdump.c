@@ -111,7 +111,7 @@ static void number_nodes(struct dump *dump)
         need(ARRAY_PUSH(dump->labels.items[label].objects, heap->graph.targets[edge]));
     }
     intern_free(&keys);
-    uint8_t *live = heap_live(heap);
+    uint8_t *live = heap_fates(heap);
     dump->nodes = graph_array(heap->graph.count, sizeof *dump->nodes);
     dump->sums = need_zeroed(heap->types.count, sizeof *dump->sums);
     dump->node_count = (uint32_t)dump->labels.count;

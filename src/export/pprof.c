@@ -202,12 +202,9 @@ static void add_sum(struct writer *writer, struct pprof_sum sum)
     add_sample(writer, &sum);
 }
 
-/* The tree has neither lines nor threads, so these are read again. */
+/* The tree has neither lines nor threads, so the weights were summed beside it. */
 static void add_stacks(struct writer *writer)
 {
-    EACH_ACTIVITY (activity, writer->exporting->query)
-        weights_read(writer->exporting->kind, &activity,
-                     (struct weight_listener){hear_weight, writer});
     for (size_t i = 0; i < writer->sums.count && export_drain(writer->exporting); i++)
         add_sum(writer, writer->sums.items[i]);
 }
@@ -298,9 +295,10 @@ size_t pprof_write(struct recording *recording, const struct pprof_head *head,
 static void describe(struct query *query, struct pprof_head *head)
 {
     uint64_t from_ns = UINT64_MAX, to_ns = 0;
-    EACH_ACTIVITY (activity, query) {
-        from_ns = MIN(from_ns, activity.from_ns);
-        to_ns = MAX(to_ns, activity.to_ns);
+    EACH_SELECTED (process, &query->selection, query->recording) {
+        struct time_range range = selection_range(&query->selection, query->recording, process);
+        from_ns = MIN(from_ns, range.from_ns);
+        to_ns = MAX(to_ns, range.to_ns);
     }
     const struct process *process = export_process(query);
     struct timeline timeline = recording_timeline(query->recording, process);
@@ -313,8 +311,8 @@ static void describe(struct query *query, struct pprof_head *head)
 
 bool export_pprof(struct exporting *exporting, struct error *err)
 {
-    struct stack_profile profile;
     struct writer writer = {exporting, exporting->query->recording, &exporting->out};
+    struct stack_profile profile = {.listener = {hear_weight, &writer}};
     bool built = export_profile(exporting, &profile, err);
     if (built) {
         struct pprof_head head = {0};

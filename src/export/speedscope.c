@@ -90,7 +90,7 @@ static void add_file(struct exporting *exporting, const struct stack_profile *pr
 
 bool export_speedscope(struct exporting *exporting, struct error *err)
 {
-    struct stack_profile profile;
+    struct stack_profile profile = {0};
     bool built = export_profile(exporting, &profile, err);
     if (built)
         add_file(exporting, &profile);

@@ -5,9 +5,9 @@
  *   -KEY-N.loss                 a note; these sort first */
 #include "fleet/spool.h"
 
-#include "base/crc32c.h"
 #include "base/need.h"
 #include "base/text.h"
+#include "fleet/spool_file.h"
 #include "os/clock.h"
 #include "os/folder.h"
 #include "os/process.h"
@@ -15,14 +15,13 @@
 #include <errno.h>
 #include <stdio.h>
 
-#define MAGIC "clrsight spool 1"
 #define PARCEL ".parcel"
 #define BEGUN ".begun"
 #define NOTE ".loss"
 #define WHY_FULL "the spool was full"
 #define WHY_DAMAGED "their files in the spool were damaged"
 
-enum { BLOCK_BYTES = 4096, LOCK_WAIT_MS = 20 * 1000, LOCK_STEP_MS = 5, CHECK_BYTES = 4 };
+enum { BLOCK_BYTES = 4096, LOCK_WAIT_MS = 20 * 1000, LOCK_STEP_MS = 5 };
 
 /* The folder, while it is locked. */
 struct visit {
@@ -156,79 +155,16 @@ static void leave(struct visit *visit)
     buffer_free(&visit->path);
 }
 
-static void add_checked(struct buffer *out, const struct buffer *part)
-{
-    need(!part->failed);
-    buffer_add_varint(out, part->size);
-    buffer_add_fixed(out, crc32c(part->bytes, part->size), CHECK_BYTES);
-    if (part->size)
-        buffer_add(out, part->bytes, part->size);
-}
-
-static struct reader take_checked(struct reader *from)
-{
-    uint64_t size = reader_varint(from), check = reader_fixed(from, CHECK_BYTES);
-    const uint8_t *bytes = reader_take(from, size);
-    bool whole = !from->failed && crc32c(bytes, (size_t)size) == check;
-    return whole ? reader_of(bytes, (size_t)size) : (struct reader){.failed = true};
-}
-
-static void add_labels(struct buffer *out, const struct labels *labels)
-{
-    for (size_t i = 0; i < labels->count; i++) {
-        buffer_printf(out, "%s=%s", labels->items[i].key, labels->items[i].value);
-        buffer_add_byte(out, 0);
-    }
-}
-
-/* A parcel's head is what its loss would be, and has a check of its own. */
-static void encode(const struct loss *head, const struct buffer *body, struct buffer *out)
-{
-    struct buffer part = {0};
-    buffer_add_string(&part, MAGIC);
-    buffer_add_string(&part, head->id);
-    buffer_add_varint(&part, head->from_unix_ns);
-    buffer_add_varint(&part, head->to_unix_ns);
-    buffer_add_varint(&part, head->parcels);
-    buffer_add_string(&part, head->why);
-    add_labels(&part, &head->labels);
-    add_checked(out, &part);
-    add_checked(out, body);
-    need(!out->failed);
-    buffer_free(&part);
-}
-
-static bool decode_head(struct reader from, struct spooled *item)
-{
-    struct loss *loss = &item->loss;
-    const char *magic = reader_string(&from), *id = reader_string(&from);
-    loss->from_unix_ns = reader_varint(&from);
-    loss->to_unix_ns = reader_varint(&from);
-    loss->parcels = reader_varint(&from);
-    const char *why = reader_string(&from);
-    if (from.failed || !text_equal(magic, MAGIC))
-        return false;
-    snprintf(loss->id, sizeof loss->id, "%s", id);
-    snprintf(item->why, sizeof item->why, "%s", why);
-    while (from.left) {
-        const char *label = reader_string(&from);
-        if (from.failed || !labels_add(&loss->labels, label, &(struct error){0}))
-            return false;
-    }
-    return labels_value(&loss->labels, "service");
-}
-
 /* Fills in `loss` as well as it can, even if the file is damaged. */
 static bool read_item(struct visit *visit, struct spooled *item)
 {
     struct buffer bytes = {0};
     os_read_file(path_of(visit, item->name, ""), 2 * (size_t)PARCEL_MAX_BYTES, &bytes);
-    struct reader from = reader_of(bytes.bytes, bytes.size), head = take_checked(&from),
-                  body = take_checked(&from);
+    struct reader body;
     struct loss *loss = &item->loss;
     *loss = (struct loss){.why = item->why};
     item->is_note = text_ends(item->name, NOTE);
-    if (!decode_head(head, item)) {
+    if (!spool_file_decode(&bytes, item, &body)) {
         uint64_t from_unix_ns = item->is_note ? 0 : strtoull(item->name, NULL, 10);
         *loss = (struct loss){"", visit->spool->labels, from_unix_ns, os_unix_ns(), 1, item->why};
         body.failed = true;
@@ -267,7 +203,7 @@ static bool note(struct visit *visit, struct loss loss)
 {
     struct buffer text = {0};
     struct spooled known = {0};
-    add_labels(&text, &loss.labels);
+    spool_file_add_labels(&text, &loss.labels);
     buffer_add_text(&text, loss.why);
     need(!text.failed);
     parcel_name(loss.id, text.bytes, text.size);
@@ -283,7 +219,7 @@ static bool note(struct visit *visit, struct loss loss)
     }
     snprintf(loss.id, sizeof loss.id, "%016" PRIx64 "%016" PRIx64, os_random(), os_random());
     buffer_clear(&text);
-    encode(&loss, &(struct buffer){0}, &text);
+    spool_file_encode(&loss, &(struct buffer){0}, &text);
     bool written = write_file(visit, known.name, &text);
     buffer_free(&known.parcel.bytes);
     buffer_free(&text);
@@ -360,7 +296,7 @@ bool spool_put(const struct spool *spool, const struct parcel *parcel, const str
     struct loss head = {"", *labels, parcel->from_unix_ns, parcel->to_unix_ns, 1, WHY_FULL};
     memcpy(head.id, parcel->id, sizeof head.id);
     struct buffer bytes = {0};
-    encode(&head, &parcel->bytes, &bytes);
+    spool_file_encode(&head, &parcel->bytes, &bytes);
     struct visit visit;
     bool put = enter(&visit, spool, state, err) &&
                (store(&visit, &head, &bytes) || fail(spool, "write to", err));

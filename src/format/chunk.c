@@ -1,6 +1,5 @@
 #include "format/chunk.h"
 
-#include "base/buffer.h"
 #include "base/crc32c.h"
 #include "base/reader.h"
 
@@ -30,6 +29,27 @@ void chunk_encode(const struct chunk *chunk, uint8_t to[CHUNK_HEADER_BYTES])
     store_fixed(to + 48, chunk->written.ticks, 8);
     store_fixed(to + 56, chunk->written.ticks_per_second, 8);
     store_fixed(to + 4, crc32c(to + 8, CHUNK_HEADER_BYTES - 8), 4);
+}
+
+void chunk_seal(struct chunk *chunk, const struct buffer *payload)
+{
+    chunk->size = (uint32_t)payload->size;
+    chunk->checksum = crc32c(payload->bytes, payload->size);
+}
+
+void file_header_add(struct buffer *out)
+{
+    uint8_t header[FILE_HEADER_BYTES];
+    file_header_encode(header);
+    buffer_add(out, header, sizeof header);
+}
+
+void chunk_add(struct buffer *out, const struct chunk *chunk, const uint8_t *payload)
+{
+    uint8_t header[CHUNK_HEADER_BYTES];
+    chunk_encode(chunk, header);
+    buffer_add(out, header, sizeof header);
+    buffer_add(out, payload, chunk->size);
 }
 
 bool chunk_decode(const uint8_t from[CHUNK_HEADER_BYTES], struct chunk *chunk)

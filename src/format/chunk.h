@@ -2,7 +2,7 @@
 #ifndef FORMAT_CHUNK_H
 #define FORMAT_CHUNK_H
 
-#include "base/common.h"
+#include "base/buffer.h"
 
 #define FILE_MAGIC "CLRSIGHT"
 #define CHUNK_MAGIC \
@@ -50,6 +50,13 @@ void file_header_encode(uint8_t to[FILE_HEADER_BYTES]);
 uint32_t file_header_version(const uint8_t from[FILE_HEADER_BYTES]);
 
 void chunk_encode(const struct chunk *chunk, uint8_t to[CHUNK_HEADER_BYTES]);
+
+/* Sets its size and its checksum. */
+void chunk_seal(struct chunk *chunk, const struct buffer *payload);
+
+/* These append: a file's header, and a sealed chunk with its payload. */
+void file_header_add(struct buffer *out);
+void chunk_add(struct buffer *out, const struct chunk *chunk, const uint8_t *payload);
 
 /* Checks the header alone. */
 bool chunk_decode(const uint8_t from[CHUNK_HEADER_BYTES], struct chunk *chunk);

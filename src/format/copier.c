@@ -1,7 +1,5 @@
 #include "format/copier.h"
 
-#include "base/crc32c.h"
-
 #include <errno.h>
 
 enum { BLOCK_BYTES = 256 * 1024 };
@@ -17,10 +15,8 @@ void copier_open(struct copier *copier, const struct os_output *source, uint64_t
     *copier = (struct copier){source, FILE_HEADER_BYTES, .min_free = min_free};
     if (!os_output_open_beside(&copier->output, source))
         fail(copier, errno);
-    uint8_t header[FILE_HEADER_BYTES];
-    file_header_encode(header);
-    buffer_add(&copier->pending, header, sizeof header);
-    copier->size = sizeof header;
+    file_header_add(&copier->pending);
+    copier->size = FILE_HEADER_BYTES;
 }
 
 void copier_close(struct copier *copier)
@@ -101,12 +97,9 @@ static void flush(struct copier *copier)
 
 void copier_put(struct copier *copier, struct chunk chunk, const uint8_t *payload)
 {
-    uint8_t header[CHUNK_HEADER_BYTES];
     chunk.sequence = copier->sequence++;
-    chunk_encode(&chunk, header);
-    buffer_add(&copier->pending, header, sizeof header);
-    buffer_add(&copier->pending, payload, chunk.size);
-    copier->size += sizeof header + chunk.size;
+    chunk_add(&copier->pending, &chunk, payload);
+    copier->size += CHUNK_HEADER_BYTES + chunk.size;
     if (copier->pending.size >= BLOCK_BYTES)
         flush(copier);
 }
@@ -117,8 +110,7 @@ void copier_put_new(struct copier *copier, struct chunk chunk, const struct buff
         fail(copier, ENOMEM);
         return;
     }
-    chunk.size = (uint32_t)payload->size;
-    chunk.checksum = crc32c(payload->bytes, payload->size);
+    chunk_seal(&chunk, payload);
     copier_put(copier, chunk, payload->bytes);
 }
 

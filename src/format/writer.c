@@ -1,6 +1,5 @@
 #include "format/writer.h"
 
-#include "base/crc32c.h"
 #include "format/flight.h"
 
 #include <errno.h>
@@ -78,8 +77,7 @@ static void append(struct writer *writer, struct chunk chunk, const struct buffe
     if (!writer->size)
         file_header_encode(to);
     chunk.written = writer->clock;
-    chunk.size = (uint32_t)payload->size;
-    chunk.checksum = crc32c(payload->bytes, payload->size);
+    chunk_seal(&chunk, payload);
     chunk_encode(&chunk, to + header_bytes - CHUNK_HEADER_BYTES);
     memcpy(to + header_bytes, payload->bytes, payload->size);
     writer->size += header_bytes + payload->size;

@@ -91,7 +91,7 @@ static void add_survivors(struct allocations *allocations, const struct activity
     if (!last_gc_was_full(activity))
         caveats_warn(activity->caveats, "the last GC was not a full one, so old objects that have "
                                         "died since are still counted");
-    if (survivors->unfollowed_bytes && strtoul(activity->process->runtime, NULL, 10) < 7 &&
+    if (survivors->unfollowed_bytes && process_runtime_major(activity->process) < 7 &&
         !survivors->followed_any)
         caveats_lack(activity->caveats,
                      "what survives is not known: before .NET 7 that takes --alloc with "
@@ -108,7 +108,7 @@ static void own_up_to_ticks(const struct activity *activity)
     const struct process *process = activity->process;
     struct options options;
     struct error ignored;
-    unsigned long major = strtoul(process->runtime, NULL, 10);
+    unsigned major = process_runtime_major(process);
     if (options_from_text(process->options, &options, &ignored) &&
         !options_see_every_object(&options) && major >= 6 && major < 10)
         caveats_warn(activity->caveats,
@@ -152,7 +152,7 @@ static void add_merged(struct allocations *allocations, const struct activity *a
 
 void allocations_add(struct allocations *allocations, struct activity *activity, bool live)
 {
-    bool exact = !live && strstr(activity->process->probes, "alloc=all");
+    bool exact = !live && process_has_probe(activity->process, "alloc=all");
     struct survivors survivors = {0};
     for (struct record record; activity_next(activity, &record);) {
         const struct allocation_record *one = &record.allocation;

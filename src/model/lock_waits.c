@@ -27,6 +27,7 @@ static void end_wait(struct reading *reading, struct open_wait *open, uint64_t e
     if (!wait.ns && activity->selection->tests)
         return;
     wait.longest_ns += wait.ns;
+    wait.end_ns = end_ns;
     wait.start_ns = MAX(wait.start_ns, activity->from_ns);
     reading->waits->unfinished += end_ns == UINT64_MAX;
     reading->waits->timed_out += open->timed_out;

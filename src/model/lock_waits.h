@@ -12,6 +12,7 @@ struct lock_wait {
 
     /* The count is 1; 0 if it goes on from the interval before; or any, in a merged process. */
     uint64_t count, longest_ns;
+    uint64_t end_ns; /* of the whole wait; UINT64_MAX if it has not ended */
 };
 
 struct lock_waits {

@@ -66,6 +66,11 @@ bool process_has_probe(const struct process *process, const char *name)
     return false;
 }
 
+unsigned process_runtime_major(const struct process *process)
+{
+    return (unsigned)strtoul(process->runtime, NULL, 10);
+}
+
 /* Row 0 is a dynamic method; each of those is an entry of its own. */
 static struct listed_method *listed_of(struct recording *recording, struct process *process,
                                        uint64_t module, uint64_t row)

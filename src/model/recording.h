@@ -174,6 +174,9 @@ const struct module *process_module(const struct recording *recording,
 /* `name` is as in `info`. */
 bool process_has_probe(const struct process *process, const char *name);
 
+/* 8 for .NET 8; 0 if it is not known. */
+unsigned process_runtime_major(const struct process *process);
+
 /* Reads a chunk of a stream again. False if the file has changed meanwhile. */
 bool recording_read_chunk(struct recording *recording, struct chunk_place place,
                           struct buffer *storage, struct reader *payload);

@@ -106,6 +106,8 @@ static void hear_weight(void *context, const struct weight *weight)
     profile->estimated |= weight->estimated;
     if (profile->slicing.count)
         weight_spread(weight, profile->slicing, add_slice, builder);
+    if (profile->listener.hear)
+        profile->listener.hear(profile->listener.context, weight);
 }
 
 static void own_up_to_stacks(const struct stack_profile *profile, const struct recording *recording,
@@ -239,6 +241,16 @@ static bool add_calls(struct builder *builder, const struct selection *selection
     return true;
 }
 
+static void add_weights(struct builder *builder, const struct selection *selection,
+                        struct caveats *caveats)
+{
+    EACH_SELECTED (process, selection, builder->recording) {
+        struct activity activity = activity_open(builder->recording, process, selection, caveats);
+        weights_read(builder->profile->kind, &activity,
+                     (struct weight_listener){hear_weight, builder});
+    }
+}
+
 bool stack_profile_possible(enum weight_kind kind, const struct recording *recording,
                             const struct selection *selection, struct error *err)
 {
@@ -268,12 +280,8 @@ bool stack_profile_build(struct stack_profile *profile, struct recording *record
     need(ARRAY_EXTEND(profile->nodes, 1));
     struct builder builder = {profile, recording};
     bool built = kind != WEIGHT_CALLS || add_calls(&builder, selection, caveats, err);
-    EACH_SELECTED (process, selection, recording) {
-        if (kind == WEIGHT_CALLS)
-            continue;
-        struct activity activity = activity_open(recording, process, selection, caveats);
-        weights_read(kind, &activity, (struct weight_listener){hear_weight, &builder});
-    }
+    if (kind != WEIGHT_CALLS)
+        add_weights(&builder, selection, caveats);
     ARRAY_EACH (node, profile->nodes)
         profile->whole += node->self;
     if (kind != WEIGHT_CALLS)

@@ -24,17 +24,18 @@ struct slicing {
     uint32_t count;
 };
 
-/* Starts zeroed, but for the first two fields. */
+/* Starts zeroed, but for the first three fields. */
 struct stack_profile {
     enum weight_kind kind;
-    struct slicing slicing; /* with a count, `slices` is wanted */
+    struct slicing slicing;          /* with a count, `slices` is wanted */
+    struct weight_listener listener; /* hears each weight too; calls have none */
 
     const char *unit; /* as weight_unit; --counts=untimed gives "count" */
     bool estimated;
     bool timed; /* it is known when each thing happened, as it is not for --counts */
     uint64_t whole;
-    ARRAY(struct weighted_node)
-    nodes; /* 0 is the root, and no frame; a parent precedes its children */
+    /* 0 is the root, and no frame; a parent precedes its children. */
+    ARRAY(struct weighted_node) nodes;
     ARRAY(struct stack_slice) slices;
 };
 

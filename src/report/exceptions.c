@@ -1,6 +1,6 @@
 /* Storms of exceptions, and one that ended the program. */
 #include "model/events.h"
-#include "report/inquiry.h"
+#include "report/series.h"
 
 enum {
     THROW_NS = 10 * 1000, /* about what one costs; only for the order of findings */
@@ -84,24 +84,21 @@ static void tell_storm(struct inquiry *inquiry, const struct answer *places)
     finding_command(inquiry, "exceptions", "--by place", NULL);
 }
 
-void look_for_exceptions(struct inquiry *inquiry)
+static void look_for_crash(struct inquiry *inquiry)
 {
-    if (!inquiry_needs(inquiry, "exceptions"))
-        return;
-    struct series series = {0};
     struct last_throw last = {0};
     struct activity activity = inquiry_activity(inquiry);
     for (struct record record; activity_next(&activity, &record);) {
         const struct throw_record *thrown = &record.thrown;
-        series_add_sum(&series, &record, SUM_EXCEPTIONS);
+
         if (record.kind == RECORD_CATCH)
             last.caught |= record.caught.thread == last.thread;
         if (record.kind != RECORD_THROW ||
             !activity_selects(&activity, thrown->ticks, thrown->thread))
             continue;
         uint64_t ns = activity_ns(&activity, thrown->ticks);
-        series_add(&series, inquiry, ns, 1);
-        if (ns < last.ns || !has_aborted(inquiry->process))
+
+        if (ns < last.ns)
             continue;
         uint32_t stack = activity_stack(&activity, thrown->stack);
         if (passes_on(inquiry, &last, thrown, stack))
@@ -113,11 +110,20 @@ void look_for_exceptions(struct inquiry *inquiry)
         buffer_add_text(&last.message, thrown->message);
     }
     tell_crash(inquiry, &last);
+    buffer_free(&last.type);
+    buffer_free(&last.message);
+}
+
+void look_for_exceptions(struct inquiry *inquiry)
+{
+    if (!inquiry_needs(inquiry, "exceptions"))
+        return;
+    if (has_aborted(inquiry->process))
+        look_for_crash(inquiry);
+    struct series series = series_of(inquiry, WEIGHT_EXCEPTIONS);
     struct answer places = {0};
     if (series_passes(&series, inquiry, storm) &&
         inquiry_ask(inquiry, &places, &exceptions_view, "--by place") && places.rows)
         tell_storm(inquiry, &places);
     answer_free(&places);
-    buffer_free(&last.type);
-    buffer_free(&last.message);
 }

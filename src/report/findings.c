@@ -1,17 +1,14 @@
 /* Looks for each topic in each process, and orders what was found. */
 #include "report/inquiry.h"
 
-#include "base/unicode.h"
 #include "model/heap/heap.h"
 #include "model/test_choice.h"
 #include "os/clock.h"
-#include "os/terminal.h"
-#include "output/console.h"
 
 static const struct {
     const char *name;
     void (*look)(struct inquiry *inquiry);
-    bool by_thread; /* those are also the ones that sums answer */
+    bool of_weights; /* so it can be told of one thread, and of a pulled recording */
 } topics[TOPIC_COUNT] = {
     {"leaks", look_for_leaks},
     {"waste in the heap", look_for_waste},
@@ -32,9 +29,9 @@ static void look_for(struct inquiry *inquiry)
     struct report_findings *report = inquiry->report;
     if (report->hurries && os_monotonic_ns() > report->deadline_ns)
         inquiry_put_off(inquiry);
-    else if (inquiry->selection.thread && !topics[inquiry->topic].by_thread)
+    else if (inquiry->selection.thread && !topics[inquiry->topic].of_weights)
         inquiry_miss(inquiry, "leave out --thread");
-    else if (inquiry->recording->merged && !topics[inquiry->topic].by_thread)
+    else if (inquiry->recording->merged && !topics[inquiry->topic].of_weights)
         inquiry_miss(inquiry, "a pulled recording has only sums; record one process");
     else if (inquiry->from_ns >= inquiry->to_ns)
         inquiry_miss(inquiry, "the recording has nothing of that time");
@@ -131,39 +128,6 @@ void report_list_topics(const struct report_findings *report, bool left_for_time
         if (left_for_time ? report->topics[i].for_time : !report->topics[i].missed)
             buffer_printf(out, "%s%s", count++ ? ", " : "", topics[i].name);
     }
-}
-
-/* A character that a terminal must not get is written as $'\ooo', which gives the shell its bytes.
- */
-void report_add_word(struct buffer *out, const char *word)
-{
-    bool printable = true;
-    for (const char *at = word; *at;) {
-        uint32_t character = utf8_next(&at);
-        printable &= !console_is_unsafe(character) && character != 0xfffd;
-    }
-    buffer_add_byte(out, ' ');
-    if (printable) {
-        os_add_shell_word(out, word);
-        return;
-    }
-    buffer_add_text(out, "$'");
-    for (const uint8_t *at = (const uint8_t *)word; *at; at++)
-        buffer_printf(out, *at < ' ' || *at > '~' || strchr("'\\!", *at) ? "\\%03o" : "%c", *at);
-    buffer_add_byte(out, '\'');
-}
-
-void report_add_command(struct buffer *out, const char *view, const char *path, const char *flags)
-{
-    struct buffer file = {0};
-    if (!path || text_equal(path, "-"))
-        path = "FILE";
-    /* Neither a flag, nor what zsh expands to a program. */
-    buffer_printf(&file, "%s%s", *path == '-' || *path == '=' ? "./" : "", path);
-    buffer_printf(out, "clrsight %s", view);
-    report_add_word(out, buffer_text(&file));
-    buffer_printf(out, "%s%s", *flags ? " " : "", flags);
-    buffer_free(&file);
 }
 
 static bool run(struct query *query, struct table *table, UNUSED struct error *err)

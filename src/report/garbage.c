@@ -1,6 +1,6 @@
 /* GC pauses, and the allocation that causes them. */
 #include "model/events.h"
-#include "report/inquiry.h"
+#include "report/series.h"
 
 enum { LONG_PAUSE_NS = 500 * NS_PER_MS };
 
@@ -20,8 +20,8 @@ static struct pauses add_pauses(struct inquiry *inquiry, struct series *series)
     struct event_list events = selection_events(&selection, inquiry->recording);
     ARRAY_EACH (timed, events) {
         const struct event *event = timed->event;
-        if (event->kind != EVENT_GC || event->process != inquiry->process ||
-            timed->time_ns < inquiry->from_ns || gc_is_for_snapshot(inquiry->recording, event))
+        if (event->kind != EVENT_GC || timed->time_ns < inquiry->from_ns ||
+            gc_is_for_snapshot(inquiry->recording, event))
             continue;
         sum.count++;
         sum.full += event->gc.generation == 2;
@@ -115,20 +115,7 @@ void look_for_allocation(struct inquiry *inquiry)
 {
     if (!inquiry_needs(inquiry, "alloc") || is_told(inquiry))
         return;
-    struct series series = {0};
-    struct activity activity = inquiry_activity(inquiry);
-    bool exact = process_has_probe(inquiry->process, "alloc=all");
-    for (struct record record; activity_next(&activity, &record);) {
-        const struct allocation_record *one = &record.allocation;
-        const struct allocation_sum_record *all = &record.allocation_sum;
-        series_add_sum(&series, &record, SUM_ALLOC);
-        if (!exact && record.kind == RECORD_ALLOCATION &&
-            activity_selects(&activity, one->ticks, one->thread))
-            series_add(&series, inquiry, activity_ns(&activity, one->ticks), one->bytes);
-        else if (record.kind == RECORD_ALLOCATION_SUM &&
-                 activity_selects(&activity, all->ticks, all->thread))
-            series_add(&series, inquiry, activity_ns(&activity, all->ticks), all->bytes);
-    }
+    struct series series = series_of(inquiry, WEIGHT_ALLOC);
     struct answer methods = {0};
     if (series_passes(&series, inquiry, allocating) &&
         inquiry_ask(inquiry, &methods, &alloc_view, "--by method") && methods.rows) {

@@ -13,14 +13,13 @@ enum {
     LEAST_FORGOTTEN = 100,
 };
 
-/* Those that `heap leaks` compares. */
 static struct snapshot_list snapshots_of(struct inquiry *inquiry)
 {
     struct query own = {inquiry->recording, .selection = inquiry->selection};
-    struct snapshot_list list = {0};
-    choose_all(&own, inquiry->recording, &list, &(struct error){0});
-    if (list.count > 3 && text_equal(ARRAY_LAST(list)->record.trigger, "exit"))
-        list.count--;
+    struct snapshot_list all = {0};
+    choose_all(&own, inquiry->recording, &all, &(struct error){0});
+    struct snapshot_list list = choose_for_growth(&all, inquiry->process);
+    ARRAY_FREE(all);
     return list;
 }
 

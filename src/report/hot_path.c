@@ -1,5 +1,5 @@
 /* The method of the user's that a busy process spends its time in. */
-#include "report/inquiry.h"
+#include "report/series.h"
 
 #include "model/time_spent.h"
 
@@ -169,7 +169,8 @@ static void look_in_samples(struct inquiry *inquiry)
     struct activity activity = inquiry_activity(inquiry);
     for (struct record record; activity_next(&activity, &record);) {
         const struct sample_record *sample = &record.sample;
-        series_add_sum(&series, &record, SUM_CPU);
+        if (record_is_sum(&record, SUM_CPU))
+            series_add(&series, inquiry, 0, record.sum.value);
         if (record.kind == RECORD_USAGE)
             used_ns += record.usage.cpu_ns;
         if (record.kind == RECORD_SAMPLE &&

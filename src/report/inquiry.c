@@ -4,7 +4,7 @@
 #include "model/heap/names.h"
 #include "model/test_choice.h"
 
-enum { MAX_SLICES = 100 * 1000, HURRIED_OBJECTS = 2 * 1000 * 1000 };
+enum { HURRIED_OBJECTS = 2 * 1000 * 1000 };
 
 bool inquiry_miss(struct inquiry *inquiry, const char *why)
 {
@@ -175,51 +175,6 @@ void finding_command(struct inquiry *inquiry, const char *view, const char *flag
     if (selection->to_ns != UINT64_MAX)
         add_time(out, "--to", selection->to_ns);
     ARRAY_LAST(inquiry->report->all).command = keep_text(inquiry);
-}
-
-static uint64_t slice_seconds(const struct inquiry *inquiry)
-{
-    return inquiry_ns(inquiry) / NS_PER_SECOND / MAX_SLICES + 1;
-}
-
-void series_add(struct series *series, const struct inquiry *inquiry, uint64_t ns, uint64_t amount)
-{
-    if (ns < inquiry->from_ns || ns > inquiry->to_ns)
-        return;
-    size_t slice = (ns - inquiry->from_ns) / NS_PER_SECOND / slice_seconds(inquiry);
-    need(ARRAY_EXTEND(series->slices, slice + 1));
-    series->slices.items[slice] += amount;
-    series->total += amount;
-}
-
-void series_add_sum(struct series *series, const struct record *record, enum sum_kind kind)
-{
-    series->total += record_is_sum(record, kind) ? record->sum.value : 0;
-}
-
-bool series_passes(struct series *series, struct inquiry *inquiry, struct threshold threshold)
-{
-    uint64_t seconds = slice_seconds(inquiry), sum = 0, most = 0;
-    size_t length = 0, first = 0, end = 0;
-    for (size_t i = 0; i < series->slices.count; i++) {
-        bool high = series->slices.items[i] >= threshold.per_second * seconds;
-        sum = high ? sum + series->slices.items[i] : 0;
-        length = high ? length + 1 : 0;
-        if (sum > most) {
-            most = sum;
-            end = i + 1;
-            first = end - length;
-        }
-    }
-    ARRAY_FREE(series->slices);
-    if (series->total >= threshold.total &&
-        rate_of(series->total, inquiry_ns(inquiry)) >= threshold.per_second)
-        return true;
-    if (most < threshold.burst_total)
-        return false;
-    inquiry_narrow(inquiry, inquiry->from_ns + first * seconds * NS_PER_SECOND,
-                   inquiry->from_ns + end * seconds * NS_PER_SECOND);
-    return true;
 }
 
 bool name_is_frameworks(const char *name)

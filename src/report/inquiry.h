@@ -85,27 +85,6 @@ void finding_locate(struct inquiry *inquiry, const char *method, const char *fil
 void finding_command(struct inquiry *inquiry, const char *view, const char *flags,
                      const char *value);
 
-/* An amount over time. Starts zeroed. */
-struct series {
-    ARRAY(uint64_t) slices;
-    uint64_t total;
-};
-
-struct threshold {
-    uint64_t per_second;
-    uint64_t total;       /* over the whole time, at that rate on average */
-    uint64_t burst_total; /* or in a row of seconds that each have that rate */
-};
-
-void series_add(struct series *series, const struct inquiry *inquiry, uint64_t ns, uint64_t amount);
-
-/* Adds the record if it is a merged process's sum of that kind, which is of no one time. */
-void series_add_sum(struct series *series, const struct record *record, enum sum_kind kind);
-
-/* Whether it passes the threshold. If only a burst does, narrows the time to the largest. Frees the
- * series. */
-bool series_passes(struct series *series, struct inquiry *inquiry, struct threshold threshold);
-
 static inline double share_of(uint64_t part, uint64_t whole)
 {
     return (double)part / (double)MAX(whole, 1);

@@ -90,7 +90,7 @@ static void load(struct heap_state *state, struct query *query)
             list.items[0] != ARRAY_LAST(list) ? list.items[i]->number * IDS_PER_SNAPSHOT : 0;
         fine = heap_load(&loaded->heap, query->recording, list.items[i], HEAP_WITH_SLOTS,
                          &query->caveats, &state->error);
-        loaded->live = fine ? heap_live(&loaded->heap) : NULL;
+        loaded->live = fine ? heap_fates(&loaded->heap) : NULL;
     }
     ARRAY_FREE(list);
 }
@@ -199,7 +199,7 @@ static void read_strings(struct loaded *loaded)
     struct heap *heap = &loaded->heap;
     loaded->has_strings = true;
     for (uint32_t object = 1; object < heap->graph.count; object++) {
-        if (loaded->live[object] && heap_type_of(heap, object)->record.flags & HEAP_TYPE_STRING)
+        if (loaded->live[object] && heap_is_string(heap, object))
             excerpts_want(&loaded->strings, heap, object, heap->word + STRING_BYTES);
     }
     excerpts_read(&loaded->strings, heap);

@@ -1,6 +1,36 @@
 #include "model/events.h"
 #include "views/view.h"
 
+static void add_row(struct table *table, const struct recording *recording,
+                    const struct process *process)
+{
+    struct timeline timeline = recording_timeline(recording, process);
+    uint64_t start_ns = timeline_ns(&timeline, process->start_ticks);
+    uint64_t end_ns = timeline_ns(&timeline, process_last_ticks(process));
+    /* A lost chunk does not say whose it was. */
+    uint64_t lost = process->end.lost_calls + process->end.lost_records +
+                    process->end.lost_samples + recording->missing_chunks + recording->bad_records;
+    table_row(table,
+              (struct cell[]){
+                  cell_number_if(process->described, process->pid),
+                  cell_text(process->name),
+                  cell_text(process->runtime),
+                  cell_text(process->probes),
+                  cell_number(end_ns - MIN(start_ns, end_ns)),
+                  cell_number_if(process->has_exit, process->exit.code),
+                  cell_number_if(!recording->merged, lost),
+                  cell_text(process_ending(recording, process)),
+                  cell_number_if(process->described && !recording->merged, process->parent_pid),
+                  cell_number(start_ns),
+                  cell_number(process_start_unix_ns(process)),
+                  cell_text(process->options),
+                  cell_text(process->command),
+                  cell_number(process->merged.processes),
+                  cell_number(process->merged.intervals),
+                  cell_number(process->merged.watched_ns),
+              });
+}
+
 static bool run(struct query *query, struct table *table, struct error *err)
 {
     enum { MERGED_COLUMNS = 3 }; /* the last */
@@ -26,34 +56,8 @@ static bool run(struct query *query, struct table *table, struct error *err)
         return false;
     const struct recording *recording = query->recording;
     table_begin(table, columns, COUNT_OF(columns) - (recording->merged ? 0 : MERGED_COLUMNS));
-    EACH_SELECTED (process, &query->selection, recording) {
-        struct timeline timeline = recording_timeline(recording, process);
-        uint64_t start_ns = timeline_ns(&timeline, process->start_ticks);
-        uint64_t end_ns = timeline_ns(&timeline, process_last_ticks(process));
-        /* A lost chunk does not say whose it was. */
-        uint64_t lost = process->end.lost_calls + process->end.lost_records +
-                        process->end.lost_samples + recording->missing_chunks +
-                        recording->bad_records;
-        table_row(table,
-                  (struct cell[]){
-                      cell_number_if(process->described, process->pid),
-                      cell_text(process->name),
-                      cell_text(process->runtime),
-                      cell_text(process->probes),
-                      cell_number(end_ns - MIN(start_ns, end_ns)),
-                      cell_number_if(process->has_exit, process->exit.code),
-                      cell_number_if(!recording->merged, lost),
-                      cell_text(process_ending(recording, process)),
-                      cell_number_if(process->described && !recording->merged, process->parent_pid),
-                      cell_number(start_ns),
-                      cell_number(process_start_unix_ns(process)),
-                      cell_text(process->options),
-                      cell_text(process->command),
-                      cell_number(process->merged.processes),
-                      cell_number(process->merged.intervals),
-                      cell_number(process->merged.watched_ns),
-                  });
-    }
+    EACH_SELECTED (process, &query->selection, recording)
+        add_row(table, recording, process);
     return true;
 }
 

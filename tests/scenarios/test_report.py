@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 from driver import RUNTIMES, clrsight, eventually, line_of, on_terminal, program, record, rows, running, view
 from findings import findings, largest, paste
+from made_up_recording import Recording
 from toolchain import ROOT, environment
 
 EVERY_PROBE = ["--cpu", "--wall", "--alloc", "--exceptions", "--locks", "--dispose", "--native", "--heap=every:400ms"]
@@ -272,3 +273,14 @@ def test_run_says_what_it_had_no_time_for():
     done = clrsight("run", "--events", "--heap=exit", "-o", "out.clrs", "--", *ailments("Multitude"))
     assert "to save time, this did not look for: waste in the heap, memory outside the heap" in done.stderr
     assert "Looked for: waste in the heap, memory outside the heap" in text("--limit", 1)
+
+
+def test_processes_that_share_an_id_each_get_their_own_findings():
+    file = Recording()
+    for throws in (300, 500):
+        file.begin(methods=20, stacks=20, pid=7)
+        file.activity([(1, 1, 1)] * throws)
+        file.end()
+    Path("out.clrs").write_bytes(file.close())
+    storms = [row["summary"] for row in rows("report") if row["kind"] == "exceptions"]
+    assert sorted(summary.split()[0] for summary in storms) == ["300", "500"]

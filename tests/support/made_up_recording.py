@@ -31,12 +31,12 @@ class Recording:
                 payload.clear()
         self.chunk(kind, bytes(payload))
 
-    def begin(self, methods: int = 200, stacks: int = 2000, threads: int = 4, branches: int = 3) -> None:
+    def begin(self, methods: int = 200, stacks: int = 2000, threads: int = 4, branches: int = 3, pid: int = 0) -> None:
         """A process. Its stacks are a tree, of which each node has so many branches."""
         self.process += 1
 
         def definitions() -> Iterator[bytes]:
-            yield record(1, self.process, 0, self.now, "Shop", "", "10.0.0",
+            yield record(1, pid or self.process, 0, self.now, "Shop", "", "10.0.0",
                          "events,calls,cpu,wall,alloc,exceptions,locks")
             yield record(7, 1, 0, "Shop", "Shop.dll", "1") + record(8, 1, 0, "1")
             for row in range(1, methods + 1):
@@ -54,6 +54,11 @@ class Recording:
 
     def end(self) -> None:
         self.chunk(DEFINITIONS, record(2, self.later(), 1) + record(3, 0, 0))
+
+    def close(self) -> bytes:
+        self.process = 0
+        self.chunk(DEFINITIONS, record(4, 0))
+        return file_header(1) + b"".join(self.chunks)
 
     def calls(self, rows: Sequence[int], times: int = 1, thread: int = 1) -> None:
         """Those methods, in nests of five, so many times over."""
@@ -157,8 +162,6 @@ def made_up(shape: str, count: int) -> Path:
         file = Recording()
         SHAPES[shape](file, count)
         file.end()
-        file.process = 0
-        file.chunk(DEFINITIONS, record(4, 0))
-        (folder / "made-up.clrs").write_bytes(file_header(1) + b"".join(file.chunks))
+        (folder / "made-up.clrs").write_bytes(file.close())
 
     return cached(f"made-up-{shape}-{count}", [Path(__file__)], write) / "made-up.clrs"

@@ -38,7 +38,7 @@ static uint32_t task_of(const struct finder *finder, uint32_t object)
 static void find_tasks(struct finder *finder)
 {
     struct heap *heap = finder->heap;
-    uint8_t *live = heap_live(heap), *is_method = need_zeroed(heap->types.count, 1);
+    uint8_t *live = heap_fates(heap), *is_method = need_zeroed(heap->types.count, 1);
     for (size_t type = 0; type < heap->types.count; type++) {
         const struct fold *fold = fold_of(&heap->types.items[type]);
         is_method[type] = fold && fold->style == FOLD_ASYNC;

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "model/heap/collections.h"
+#include "model/heap/totals.h"
 
 /* Each collection finds a few objects to finalize, and leaves a few gaps. */
 enum { LEAST_BACKLOG = 32, LEAST_FREE_BYTES = 1000 * 1000, LEAST_FREE_PERCENT = 20 };
@@ -135,20 +136,11 @@ static void inspect_fragmentation(struct inspection *inspection)
 {
     const struct heap *heap = inspection->heap;
     uint64_t used[HEAP_FROZEN] = {0}, taken[HEAP_FROZEN] = {0};
-    const struct heap_region_record *region = NULL;
     ARRAY_EACH (each, heap->regions) {
         if (each->generation < HEAP_FROZEN)
             used[each->generation] += each->used;
     }
-    ARRAY_EACH (block, heap->addresses.blocks) {
-        for (uint32_t object = block->first; object < block->first + block->count; object++) {
-            uint64_t address = addresses_in(&heap->addresses, block, object);
-            if (!region || address - region->start >= region->used)
-                region = heap_region_at(heap, address);
-            if (region && region->generation < HEAP_FROZEN)
-                taken[region->generation] += heap_aligned(heap_size_of(heap, object), heap->word);
-        }
-    }
+    heap_add_up_generations(heap, NULL, taken);
     for (uint64_t generation = 0; generation < HEAP_FROZEN && !heap->damaged; generation++) {
         uint64_t gaps = used[generation] - MIN(used[generation], taken[generation]);
         if (gaps >= LEAST_FREE_BYTES && gaps >= used[generation] / 100 * LEAST_FREE_PERCENT)

@@ -12,22 +12,46 @@ uint64_t *heap_retained(const struct heap *heap, const struct dominators *tree)
     return retained;
 }
 
-uint8_t *heap_live(const struct heap *heap)
+uint8_t *heap_fates(const struct heap *heap)
 {
     const struct graph *graph = &heap->graph;
-    uint8_t *live = need_zeroed(graph->count, 1);
+    uint8_t *fates = need_zeroed(graph->count, 1);
     uint32_t *waiting = need_zeroed(graph->count, sizeof *waiting);
-    for (uint32_t count = 1; count;) {
-        uint32_t node = waiting[--count];
-        GRAPH_EACH_EDGE (edge, graph, node) {
-            uint32_t target = graph->targets[edge];
-            if (!live[target])
+    /* Roots are in order of rank, so those of the finalizer queue come last. */
+    ARRAY_EACH (root, heap->roots) {
+        uint8_t fate = root->rank == RANK_FINALIZER ? HEAP_DYING : HEAP_HELD;
+        if (fates[root->object])
+            continue;
+        fates[root->object] = fate;
+        waiting[0] = root->object;
+        for (uint32_t count = 1; count;) {
+            uint32_t node = waiting[--count];
+            GRAPH_EACH_EDGE (edge, graph, node) {
+                uint32_t target = graph->targets[edge];
+                if (fates[target])
+                    continue;
                 waiting[count++] = target;
-            live[target] = 1;
+                fates[target] = fate;
+            }
         }
     }
     free(waiting);
-    return live;
+    return fates;
+}
+
+void heap_add_up_generations(const struct heap *heap, const uint8_t *fates,
+                             uint64_t bytes[HEAP_FROZEN])
+{
+    const struct heap_region_record *region = NULL;
+    ARRAY_EACH (block, heap->addresses.blocks) {
+        for (uint32_t object = block->first; object < block->first + block->count; object++) {
+            uint64_t address = addresses_in(&heap->addresses, block, object);
+            if (!region || address - region->start >= region->used)
+                region = heap_region_at(heap, address);
+            if ((!fates || fates[object]) && region && region->generation < HEAP_FROZEN)
+                bytes[region->generation] += heap_aligned(heap_size_of(heap, object), heap->word);
+        }
+    }
 }
 
 /* By type: its place in `totals`, plus 1; 0 until it is asked for. */
@@ -84,7 +108,7 @@ void totals_add_retained(struct type_totals *totals, const struct heap *heap)
 
 void totals_add_before(struct type_totals *totals, const struct heap *heap)
 {
-    uint8_t *live = heap_live(heap);
+    uint8_t *live = heap_fates(heap);
     struct rows rows = rows_of(totals, heap);
     ARRAY_EACH (region, heap->regions)
         need(region->generation != HEAP_FROZEN || !region->used ||
@@ -127,7 +151,7 @@ static bool was_frozen(const struct type_totals *totals, const struct heap *heap
 
 void totals_add_after(struct type_totals *totals, const struct heap *heap, uint64_t since)
 {
-    uint8_t *live = heap_live(heap);
+    uint8_t *live = heap_fates(heap);
     struct rows rows = rows_of(totals, heap);
     size_t near = 0;
     ARRAY_EACH (block, heap->addresses.blocks) {

@@ -31,7 +31,14 @@ void totals_add_after(struct type_totals *totals, const struct heap *heap, uint6
 
 void totals_free(struct type_totals *totals);
 
-/* By object: 1 if it is alive. The caller frees it. */
-uint8_t *heap_live(const struct heap *heap);
+/* A dying object is alive, but only the finalizer queue holds it. */
+enum heap_fate { HEAP_DEAD, HEAP_HELD, HEAP_DYING };
+
+/* By object: its fate, which is true if it is alive. The caller frees it. */
+uint8_t *heap_fates(const struct heap *heap);
+
+/* Adds the room that objects take in each generation: all, or with `fates` the live ones. */
+void heap_add_up_generations(const struct heap *heap, const uint8_t *fates,
+                             uint64_t bytes[HEAP_FROZEN]);
 
 #endif

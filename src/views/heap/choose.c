@@ -42,6 +42,18 @@ bool choose_all(struct query *query, const struct recording *recording, struct s
     return out->count || explain_lack(query, recording, err);
 }
 
+struct snapshot_list choose_for_growth(const struct snapshot_list *all,
+                                       const struct process *process)
+{
+    struct snapshot_list own = {0};
+    ARRAY_EACH (snapshot, *all)
+        need((*snapshot)->process != process || ARRAY_PUSH(own, *snapshot));
+    /* By the time a program exits it has let go of what its frames held. */
+    if (own.count > 3 && text_equal(ARRAY_LAST(own)->record.trigger, "exit"))
+        own.count--;
+    return own;
+}
+
 static void warn_of_later_failures(struct query *query, const struct recording *recording,
                                    const struct snapshot *chosen)
 {

@@ -1,6 +1,6 @@
 #include "base/need.h"
 #include "model/heap/totals.h"
-#include "views/heap/merged.h"
+#include "views/heap/like_objects.h"
 
 static const struct flag flags[] = {
     {"--object", "ID", .help = "only this object and what it retains"},
@@ -178,7 +178,7 @@ static bool answer(struct query *query, struct table *table, struct heap *heap,
         top++;
     bool alive = top < ranking.tree.count;
     if (alive && flags_find(query->arguments, "--merge"))
-        merged_show(query, table, heap, &ranking.tree, ranking.retained, top);
+        like_objects_show(query, table, heap, &ranking.tree, ranking.retained, top);
     else if (alive)
         show(table, &ranking, top, flags_find(query->arguments, "--type") ? types : NULL);
     free(ranking.retained);

@@ -37,18 +37,6 @@ struct studies {
     size_t count, capacity;
 };
 
-/* By the time a program exits it has let go of what its frames held. */
-static struct snapshot_list snapshots_of(const struct snapshot_list *all,
-                                         const struct process *process)
-{
-    struct snapshot_list own = {0};
-    ARRAY_EACH (snapshot, *all)
-        need((*snapshot)->process != process || ARRAY_PUSH(own, *snapshot));
-    if (own.count > 3 && text_equal(ARRAY_LAST(own)->record.trigger, "exit"))
-        own.count--;
-    return own;
-}
-
 static bool study_process(struct query *query, const struct snapshot_list *own, struct study *study,
                           struct error *err)
 {
@@ -205,7 +193,7 @@ static bool run(struct query *query, struct table *table, struct error *err)
     struct studies studies = {0};
     bool done = choose_all(query, query->recording, &all, err);
     for (size_t i = 0; done && i < query->recording->processes.count; i++) {
-        struct snapshot_list own = snapshots_of(&all, query->recording->processes.items[i]);
+        struct snapshot_list own = choose_for_growth(&all, query->recording->processes.items[i]);
         if (own.count > 1) {
             need(ARRAY_PUSH(studies, (struct study){0}));
             done = study_process(query, &own, &ARRAY_LAST(studies), err);

@@ -119,7 +119,7 @@ static void read_contents(struct display *display)
 static void show(struct query *query, struct table *table, struct heap *heap, uint32_t object)
 {
     struct display display = {table, heap, object};
-    uint8_t *live = heap_live(heap);
+    uint8_t *live = heap_fates(heap);
     read_contents(&display);
     const struct excerpt *own = excerpts_find(&display.excerpts, object);
     if (!(heap->snapshot->record.flags & SNAPSHOT_CONTENTS))

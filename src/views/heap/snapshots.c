@@ -25,9 +25,9 @@ static struct live count_live(struct query *query, const struct snapshot *snapsh
              !(sum.known =
                    heap_load(&heap, query->recording, snapshot, HEAP_SHAPE, &query->caveats, &err)))
         caveats_lack(&query->caveats, "%s", err.message);
-    uint8_t *live = sum.known ? heap_live(&heap) : NULL;
+    uint8_t *live = sum.known ? heap_fates(&heap) : NULL;
     for (uint32_t object = 1; live && object < heap.graph.count; object++) {
-        sum.objects += live[object];
+        sum.objects += live[object] != HEAP_DEAD;
         sum.bytes += live[object] ? heap_size_of(&heap, object) : 0;
     }
     free(live);

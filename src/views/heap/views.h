@@ -24,6 +24,10 @@ struct snapshot_list {
 bool choose_all(struct query *query, const struct recording *recording, struct snapshot_list *out,
                 struct error *err);
 
+/* Those of one process that `heap leaks` compares. */
+struct snapshot_list choose_for_growth(const struct snapshot_list *all,
+                                       const struct process *process);
+
 /* The last of each process that `word` names, by number or by name; or with NULL, the last. */
 bool choose_named(struct query *query, const struct recording *recording, const char *word,
                   struct snapshot_list *out, struct error *err);

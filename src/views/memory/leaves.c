@@ -69,19 +69,10 @@ static bool count_live(const struct process_memory *memory, const struct snapsho
     bool loaded = heap_load(&heap, memory->recording, snapshot, HEAP_SHAPE, caveats, &err);
     if (!loaded)
         caveats_warn(caveats, "dead objects count as live: %s", err.message);
-    uint8_t *live = loaded ? heap_live(&heap) : NULL;
-    const struct heap_region_record *region = NULL;
-    for (size_t i = 0; live && i < heap.addresses.blocks.count; i++) {
-        const __typeof__(*heap.addresses.blocks.items) *block = &heap.addresses.blocks.items[i];
-        for (uint32_t object = block->first; object < block->first + block->count; object++) {
-            uint64_t address = addresses_in(&heap.addresses, block, object);
-            if (!region || address - region->start >= region->used)
-                region = heap_region_at(&heap, address);
-            if (live[object] && region && region->generation < HEAP_FROZEN)
-                bytes[region->generation] += heap_aligned(heap_size_of(&heap, object), heap.word);
-        }
-    }
-    free(live);
+    uint8_t *fates = loaded ? heap_fates(&heap) : NULL;
+    if (loaded)
+        heap_add_up_generations(&heap, fates, bytes);
+    free(fates);
     heap_free(&heap);
     return loaded;
 }

@@ -1,4 +1,4 @@
-#include "views/heap/merged.h"
+#include "views/heap/like_objects.h"
 
 #include "base/need.h"
 #include "model/heap/totals.h"
@@ -101,8 +101,8 @@ static int largest_first(const void *left, const void *right)
                                                   : COMPARE(a->number, b->number);
 }
 
-void merged_show(struct query *query, struct table *table, const struct heap *heap,
-                 const struct dominators *tree, const uint64_t *retained, uint32_t top)
+void like_objects_show(struct query *query, struct table *table, const struct heap *heap,
+                       const struct dominators *tree, const uint64_t *retained, uint32_t top)
 {
     const struct column columns[] = {
         {"id", COLUMN_ID, 4, "largest"},

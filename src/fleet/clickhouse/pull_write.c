@@ -1,5 +1,4 @@
 /* What was pulled, as a recording: one merged process for each kin. */
-#include "base/crc32c.h"
 #include "base/need.h"
 #include "base/text.h"
 #include "fleet/clickhouse/pull.h"
@@ -15,7 +14,7 @@ struct scribe {
     struct os_output *output;
     bool failed;
     struct chunk chunk;
-    struct buffer definitions, activity;
+    struct buffer definitions, activity, pending;
     struct buffer texts[6];
 };
 
@@ -29,17 +28,18 @@ struct numbering {
 
 static void flush(struct scribe *scribe, uint32_t kind, struct buffer *payload)
 {
-    uint8_t header[CHUNK_HEADER_BYTES];
     need(!payload->failed);
     if (!payload->size)
         return;
     scribe->chunk.kind = kind;
-    scribe->chunk.size = (uint32_t)payload->size;
-    scribe->chunk.checksum = crc32c(payload->bytes, payload->size);
-    chunk_encode(&scribe->chunk, header);
+    chunk_seal(&scribe->chunk, payload);
+    struct buffer *pending = &scribe->pending;
+    chunk_add(pending, &scribe->chunk, payload->bytes);
+    need(!pending->failed);
     scribe->chunk.sequence++;
-    scribe->failed = scribe->failed || !os_output_write(scribe->output, header, sizeof header) ||
-                     !os_output_write(scribe->output, payload->bytes, payload->size);
+    scribe->failed =
+        scribe->failed || !os_output_write(scribe->output, pending->bytes, pending->size);
+    buffer_clear(pending);
     buffer_clear(payload);
 }
 
@@ -229,9 +229,8 @@ static void add_kin(struct scribe *scribe, const struct kin *kin, const struct s
 bool pulled_write(const struct pulled *pulled, const struct span *span, struct os_output *output,
                   struct error *err)
 {
-    uint8_t header[FILE_HEADER_BYTES];
-    file_header_encode(header);
-    struct scribe scribe = {pulled, output, !os_output_write(output, header, sizeof header)};
+    struct scribe scribe = {pulled, output};
+    file_header_add(&scribe.pending);
     /* Times count from the start of the first process. */
     const struct kin *first = pulled->kins.items;
     ARRAY_EACH (kin, pulled->kins)
@@ -251,6 +250,7 @@ bool pulled_write(const struct pulled *pulled, const struct span *span, struct o
                                 "cannot write the recording");
     buffer_free(&scribe.definitions);
     buffer_free(&scribe.activity);
+    buffer_free(&scribe.pending);
     for (size_t i = 0; i < COUNT_OF(scribe.texts); i++)
         buffer_free(&scribe.texts[i]);
     return written;
