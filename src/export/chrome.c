@@ -89,11 +89,9 @@ static uint64_t track_of_process(const struct writer *writer)
 static void add_tracks(struct writer *writer)
 {
     const struct selection *selection = &writer->exporting->query->selection;
-    ARRAY_EACH (process, writer->recording->processes) {
-        if (!selects_process(selection, *process))
-            continue;
-        add_name(writer, "process_name", (*process)->pid, 0, (*process)->name);
-        add_name(writer, "thread_name", (*process)->pid, track_of_process(writer), "GC and events");
+    EACH_SELECTED (process, selection, writer->recording) {
+        add_name(writer, "process_name", process->pid, 0, process->name);
+        add_name(writer, "thread_name", process->pid, track_of_process(writer), "GC and events");
     }
     for (uint32_t number = 1; number <= writer->recording->threads.count; number++) {
         const struct thread *thread = &writer->recording->threads.items[number - 1];
@@ -290,8 +288,6 @@ static void add_probe(struct writer *writer)
                    &query->caveats);
         return;
     }
-    EACH_ACTIVITY (activity, query)
-        weights_read(kind, &activity, (struct weight_listener){keep_weight, writer});
     ARRAY_SORT(writer->weights, by_thread_and_time);
     (kind == WEIGHT_ALLOC || kind == WEIGHT_EXCEPTIONS ? add_instants : add_spans)(writer);
 }
@@ -300,11 +296,11 @@ static void add_probe(struct writer *writer)
 static void add_verdict(struct writer *writer)
 {
     const struct query *query = writer->exporting->query;
-    ARRAY_EACH (process, writer->recording->processes) {
-        if (!query->caveats.partial || !selects_process(&query->selection, *process))
-            continue;
+    EACH_SELECTED (process, &query->selection, writer->recording) {
+        if (!query->caveats.partial)
+            break;
         begin_event(writer,
-                    (struct trace_event){'M', "__metadata", "process_labels", (*process)->pid});
+                    (struct trace_event){'M', "__metadata", "process_labels", process->pid});
         add_text(writer, "\"labels\":", "INCOMPLETE");
         end_event(writer);
     }
@@ -318,7 +314,8 @@ static void add_verdict(struct writer *writer)
     buffer_add_text(writer->out, "]}}\n");
 }
 
-static bool check(struct writer *writer, struct error *err)
+/* Fails before anything is written. Gathers the weights of a probe that has stacks. */
+static bool prepare(struct writer *writer, struct error *err)
 {
     struct query *query = writer->exporting->query;
     enum weight_kind kind = writer->exporting->kind;
@@ -330,7 +327,8 @@ static bool check(struct writer *writer, struct error *err)
     if (kind == WEIGHT_CALLS)
         return stack_profile_possible(kind, query->recording, &query->selection, err) &&
                check_calls(writer, err);
-    struct stack_profile profile; /* for what it says of the stacks */
+    /* The tree is only for what it says of the stacks. */
+    struct stack_profile profile = {.listener = {keep_weight, writer}};
     bool built = export_profile(writer->exporting, &profile, err);
     stack_profile_free(&profile);
     return built;
@@ -340,19 +338,20 @@ bool export_chrome(struct exporting *exporting, struct error *err)
 {
     struct recording *recording = exporting->query->recording;
     struct writer writer = {exporting, recording, &exporting->out, .details = {recording}};
-    if (!check(&writer, err))
-        return false;
-    buffer_add_text(writer.out, "{\"traceEvents\":[");
-    if (exporting->kind != WEIGHT_KINDS)
-        add_probe(&writer);
-    add_tracks(&writer);
-    add_events(&writer);
-    add_verdict(&writer);
+    bool prepared = prepare(&writer, err);
+    if (prepared) {
+        buffer_add_text(writer.out, "{\"traceEvents\":[");
+        if (exporting->kind != WEIGHT_KINDS)
+            add_probe(&writer);
+        add_tracks(&writer);
+        add_events(&writer);
+        add_verdict(&writer);
+    }
     details_free(&writer.details);
     call_values_free(&writer.values);
     value_cells_free(&writer.cells);
     ARRAY_FREE(writer.weights);
     ARRAY_FREE(writer.open);
     ARRAY_FREE(writer.shown);
-    return true;
+    return prepared;
 }
