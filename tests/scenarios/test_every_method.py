@@ -1,4 +1,4 @@
-"""The JIT compiles every method of the shared frameworks, with hooks in it, and finds none invalid."""
+"""The JIT compiles every method of the shared frameworks and the SDK, with hooks in it, and finds none invalid."""
 import collections
 import os
 import re
@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from driver import execute, program, record, rows
-from toolchain import host, sdk
+from toolchain import SDK_ROOT, host, sdk
 
 BATCH_BYTES = 40 << 20  # of assemblies, for one process
 NOT_FOR_HERE = r"\.resources\.dll$|/(net4\d+|netframework|ref|win[^/]*|TestHostNetFramework)/"
@@ -70,6 +70,13 @@ def test_libraries_of_awkward_shapes(probe):
 
 
 @pytest.mark.everything
+@pytest.mark.parametrize("probe", ["--calls", "--values"])
 @pytest.mark.parametrize("name, at_least", [("NETCore", 100_000), ("AspNetCore", 30_000)])
-def test_a_shared_framework(name, at_least):
-    check(assemblies(framework(name)), "--values", 10, at_least)
+def test_a_shared_framework(name, at_least, probe):
+    check(assemblies(framework(name)), probe, 10, at_least)
+
+
+@pytest.mark.everything
+def test_the_sdk():
+    shared = {file.name for file in SDK_ROOT.glob("shared/*/10.*/*.dll")}
+    check([file for file in assemblies(sdk()) if file.name not in shared], "--values", 10, 350_000)
