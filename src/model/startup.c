@@ -4,10 +4,12 @@
 #include "model/waits.h"
 
 enum { MAX_CELLS = 2 * 1000 * 1000, FINEST_CELL_NS = 1000 };
+enum { MAX_PREEMPTED_NS = 250 * NS_PER_MS }; /* a longer gap has another cause, such as a pause */
 
 /* Time is a row of cells, and a later layer paints over the earlier. */
 enum layer {
     LAYER_GROUND,
+    LAYER_PREEMPTED, /* between two samples of the main thread, which count only its CPU time */
     LAYER_SAMPLED,
     LAYER_BLOCKED,
     LAYER_OTHERS_SAMPLED, /* these two paint only where the main thread waits for others */
@@ -30,6 +32,8 @@ struct canvas {
     uint32_t main_thread;
     ARRAY(struct stroke) strokes;
     size_t open_stroke; /* that of the main thread's latest state, plus 1; or 0 */
+    bool knows_waits;
+    uint64_t last_sample_ns; /* of the main thread */
     struct shown_stack shown;
 };
 
@@ -78,8 +82,15 @@ static void add_sample(struct canvas *canvas, const struct sample_record *sample
     uint64_t ns = activity_ns(canvas->activity, sample->ticks);
     struct stroke stroke = {is_main(canvas, thread) ? LAYER_SAMPLED : LAYER_OTHERS_SAMPLED,
                             ns - MIN(ns, sample->cpu_ns / 2), ns + sample->cpu_ns / 2};
-    if (!is_in_background(canvas, thread) && stroke.start_ns < canvas->activity->to_ns)
-        add(canvas, stroke, part_of_stack(canvas, sample->stack, PHASE_PROGRAM));
+    if (is_in_background(canvas, thread) || stroke.start_ns >= canvas->activity->to_ns)
+        return;
+    struct startup_part part = part_of_stack(canvas, sample->stack, PHASE_PROGRAM);
+    add(canvas, stroke, part);
+    if (stroke.layer != LAYER_SAMPLED || !canvas->knows_waits)
+        return;
+    if (canvas->last_sample_ns && ns - canvas->last_sample_ns <= MAX_PREEMPTED_NS)
+        add(canvas, (struct stroke){LAYER_PREEMPTED, canvas->last_sample_ns, ns}, part);
+    canvas->last_sample_ns = ns;
 }
 
 static void add_state(struct canvas *canvas, const struct thread_state_record *record)
@@ -195,7 +206,7 @@ static void paint(struct canvas *canvas)
 static void add_ground(struct canvas *canvas)
 {
     const struct process *process = canvas->activity->process;
-    bool watched = process_has_probe(process, "wall"), sampled = process_has_probe(process, "cpu");
+    bool watched = canvas->knows_waits, sampled = process_has_probe(process, "cpu");
     struct startup_part part = {watched   ? PHASE_PROGRAM
                                 : sampled ? PHASE_WAITING
                                           : PHASE_UNKNOWN,
@@ -207,7 +218,8 @@ void startup_split(struct activity *activity, struct startup_parts *parts)
 {
     struct process *process = activity->process;
     struct canvas canvas = {activity, activity->recording, parts,
-                            process_main_thread(activity->recording, process)};
+                            process_main_thread(activity->recording, process),
+                            .knows_waits = process_has_probe(process, "wall")};
     if (!activity->selection->from_ns)
         need(ARRAY_PUSH(*parts,
                         (struct startup_part){PHASE_RUNTIME,

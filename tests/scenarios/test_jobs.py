@@ -2,6 +2,7 @@
 import os
 import re
 import signal
+import subprocess
 
 import pytest
 from driver import RUNTIMES, clrsight, eventually, record, rows, running, view
@@ -97,6 +98,20 @@ def test_a_start_is_split_into_phases(runtime):
     assert "Slowest static constructor: Billing.TaxTable..cctor" in finding["evidence"]
     if runtime > 8:  # on .NET 8 the static constructor is so slow that the JIT may be too small a part to name
         assert "Billing.dll lacks ReadyToRun code" in finding["evidence"]
+
+
+@pytest.mark.everything
+def test_a_start_that_is_short_of_cpu_still_names_its_methods():
+    one_core = ["taskset", "--cpu-list", str(min(os.sched_getaffinity(0)))]
+    rivals = [subprocess.Popen([*one_core, "sh", "-c", "while :; do :; done"]) for _ in range(3)]
+    try:
+        record(flags_of("startup"), [*one_core, *example("startup")])
+    finally:
+        for rival in rivals:
+            rival.kill()
+            rival.wait()
+    ns = {(row["phase"], row["name"]): row["duration_ns"] for row in view("startup")["rows"]}
+    assert ns["static_constructor", "Billing.TaxTable..cctor"] > ns.get(("program", "(other)"), 0)
 
 
 @pytest.mark.parametrize("runtime", RUNTIMES)
