@@ -5,13 +5,14 @@ from pathlib import Path
 
 import pytest
 from driver import PROGRAMS, clrsight, counts, execute, record, rows, view
-from toolchain import DOTNET, cached, compiler, must_run, powershell, references
+from toolchain import DOTNET, cached, compiler, must_run, powershell, references, sdk
 
 pytestmark = pytest.mark.everything
 
 # Strings and collections are cut short, or the compilers would fill gigabytes.
-EVERY_PROBE = ["--values=1", "--include", "*", "--transitions=all", "--cpu", "--wall", "--exceptions", "--locks",
-               "--alloc=all", "--dispose", "--native", "--heap=exit", "--heap=every:20s", "--max-size", "2GB"]
+BESIDE_A_TRACER = ["--include", "*", "--cpu", "--wall", "--exceptions", "--locks", "--alloc=all", "--dispose",
+                   "--native", "--heap=exit", "--heap=every:20s", "--max-size", "2GB"]
+EVERY_PROBE = ["--values=1", "--transitions=all", *BESIDE_A_TRACER]
 VIEWS = ["events", "gc", "cpu", "wall", "exceptions", "locks", "threadpool", "alloc", "dispose", "native", "memory",
          "heap types"]
 HOUR = 3600
@@ -25,6 +26,17 @@ def profile(command, *flags, **options):
         assert view(name, *last, "--limit", 1)["complete"], name
     assert clrsight("report", "out.clrs", timeout=HOUR).returncode == 0
     return done
+
+
+def profile_in_flight(command):
+    """For one that makes gigabytes of calls. Every hook runs to the end, and it returns the newest calls."""
+    record([*EVERY_PROBE, "--keep", "100MB"], command, timeout=HOUR)
+    info = view("info")
+    assert [(row["ended"], row["lost"]) for row in info["rows"]] == [("exited", 0)]
+    whole_from = re.search(r"is whole from (\S+) on", " ".join(info["warnings"]))[1]
+    for name in VIEWS:
+        view(name, "--limit", 1)
+    return counts(rows("calls", "--from", whole_from))
 
 
 def calls_of(*methods):
@@ -41,18 +53,50 @@ def test_powershell():
     assert calls_of("Microsoft.PowerShell.Commands.WhereObjectCommand.ProcessRecord") == [300]
 
 
-def same_output(command, output):
-    assert execute(*command).returncode == 0
-    alone = output.read_bytes()
-    output.unlink()
-    profile(command)
-    return output.read_bytes() == alone
-
-
 def test_the_compiler():
-    assert same_output([*compiler(), "-optimize+", "-out:a.dll", *references(), PROGRAMS / "cases/ByRefShapes.cs"],
-                       Path("a.dll"))
+    command = [*compiler(), "-optimize+", "-out:a.dll", *references(), PROGRAMS / "cases/ByRefShapes.cs"]
+    assert execute(*command).returncode == 0
+    alone = Path("a.dll").rename("alone.dll")
+    profile(command)
+    assert Path("a.dll").read_bytes() == alone.read_bytes()
     assert calls_of("Microsoft.CodeAnalysis.CommonCompiler.Run") == [1]
+
+
+def test_the_fsharp_compiler():
+    Path("a.fs").write_text("module A\nlet rec count n = if n = 0 then 0 else count (n - 1)\n")
+    needed = r"/(mscorlib|netstandard|System\.(Collections|Net\.(Requests|WebClient)|Runtime(\.Numerics)?))\.dll$"
+    command = [DOTNET, sdk() / "FSharp/fsc.dll", "--nologo", "--deterministic", "--noframework", "-a", "a.fs",
+               "--targetprofile:netcore", "--nocopyfsharpcore", f"-r:{sdk()}/FSharp/FSharp.Core.dll",
+               *(flag for flag in references() if re.search(needed, str(flag)))]
+    assert execute(*command).returncode == 0
+    alone = Path("a.dll").rename("alone.dll")
+    calls = profile_in_flight(command)
+    assert Path("a.dll").read_bytes() == alone.read_bytes()
+    assert calls["FSharp.Compiler.AbstractIL.ILBinaryWriter.WriteILBinaryFile"] == 1
+
+
+def test_msbuild_building_a_solution():
+    shutil.copytree(PROGRAMS / "shop", "shop")
+    Path("shop/Shop.slnx").write_text(
+        '<Solution><Project Path="Shop/Shop.csproj" /><Project Path="Shop.Rules/Shop.Rules.csproj" /></Solution>')
+    must_run(DOTNET, "restore", cwd=Path("shop"))
+    command = [DOTNET, sdk() / "MSBuild.dll", "-nologo", "-verbosity:minimal", "-terminalLogger:off",
+               "-property:UseSharedCompilation=false", "shop/Shop.slnx"]
+
+    def take_built():
+        built = {file: file.read_bytes() for file in Path("shop").glob("*/bin/**/*") if file.is_file()}
+        for folder in [*Path("shop").glob("*/bin"), *Path("shop").glob("*/obj/Debug")]:
+            shutil.rmtree(folder)
+        return built
+
+    alone, built = execute(*command), take_built()
+    assert Path("shop/Shop/bin/Debug/net10.0/Shop.Rules.dll") in built
+    # Its calls are only counted: their values take minutes more.
+    done = record(["--counts", *BESIDE_A_TRACER, "--target", "MSBuild"], command, timeout=HOUR)
+    assert done.stdout == alone.stdout
+    assert [(row["ended"], row["lost"]) for row in view("info")["rows"]] == [("exited", 0)]
+    assert take_built() == built
+    assert counts(view("calls")["rows"])["Microsoft.Build.Execution.BuildManager.EndBuild"] == 1
 
 
 def built(name, project):
