@@ -170,6 +170,15 @@ enum tracing_mode selection_tracing(const struct selection *selection,
     return mode;
 }
 
+bool selection_check_call_times(const struct selection *selection,
+                                const struct recording *recording, struct error *err)
+{
+    return selects_all_time(selection) ||
+           selection_tracing(selection, recording) == TRACING_CALLS ||
+           error_set(err, "Record with --calls, or leave out --from and --to.",
+                     "--counts does not record when each call was made");
+}
+
 bool selection_has_probe(const struct selection *selection, const struct recording *recording,
                          const char *probe)
 {

@@ -57,6 +57,10 @@ bool selection_needs_probe(const struct selection *selection, const struct recor
 enum tracing_mode selection_tracing(const struct selection *selection,
                                     const struct recording *recording);
 
+/* Fails if it names a time, and its calls were only counted. */
+bool selection_check_call_times(const struct selection *selection,
+                                const struct recording *recording, struct error *err);
+
 bool selects_process(const struct selection *selection, const struct process *process);
 
 /* Runs the statement with each selected process. */

@@ -216,9 +216,8 @@ static bool add_calls(struct builder *builder, const struct selection *selection
     struct stack_profile *profile = builder->profile;
     enum tracing_mode mode = selection_tracing(selection, builder->recording);
     profile->timed = mode == TRACING_CALLS;
-    if (!profile->timed && !selects_all_time(selection))
-        return error_set(err, "Record with --calls, or leave out --from and --to.",
-                         "--counts does not record when each call was made");
+    if (!selection_check_call_times(selection, builder->recording, err))
+        return false;
     profile->slicing.count = profile->timed ? profile->slicing.count : 0;
     builder->from_ns = selection->from_ns;
     builder->to_ns = selection->to_ns;

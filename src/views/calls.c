@@ -49,11 +49,9 @@ static bool build(struct profile_table *report, struct error *err)
 {
     struct query *query = report->query;
     enum tracing_mode mode;
-    if (!query_tracing(query, &mode, err))
+    if (!query_tracing(query, &mode, err) ||
+        !selection_check_call_times(&query->selection, query->recording, err))
         return false;
-    if (mode != TRACING_CALLS && !selects_all_time(&query->selection))
-        return error_set(err, "Record with --calls, or leave out --from and --to.",
-                         "--counts does not record when each call was made");
     report->timed = mode != TRACING_COUNTS_UNTIMED;
     const char *order = flags_value(query->arguments, "--sort");
     if (!report->timed && order && !text_matches("calls", order))
