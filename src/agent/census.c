@@ -131,6 +131,31 @@ static void conclude(const struct census *census, struct counted_thread *counted
     counted->needs_stack = !taken;
 }
 
+void census_hear(struct census *census, const struct happening *happening)
+{
+    if ((happening->kind != ON_SUSPENDING && happening->kind != ON_RESUMING) || !census->waiting)
+        return;
+    enum thread_state state =
+        runtime_is_in_gc(runtime.gc_phase) ? THREAD_IN_GC_PAUSE : THREAD_RUNNING;
+    os_lock(&census->lock);
+    for (size_t i = 0; census->waiting && i < census->threads.count; i++) {
+        struct counted_thread *counted = &census->threads.items[i];
+        if (counted->seen == THREAD_RUNNING && !counted->needs_stack)
+            set_state(census, counted, state, (struct stack){0}, happening->ticks);
+    }
+    os_unlock(&census->lock);
+}
+
+static bool take_stacks(struct census *census, struct stack_request *requests, size_t count)
+{
+    census->waiting = true;
+    bool walked = stacks_of_threads(census->capture->stacks, requests, count);
+    os_lock(&census->lock);
+    census->waiting = false;
+    os_unlock(&census->lock);
+    return walked;
+}
+
 bool census_take(struct census *census)
 {
     ARRAY(struct stack_request) requests = {0};
@@ -144,8 +169,7 @@ bool census_take(struct census *census)
             requests.items[requests.count++].os_id = counted->thread.os_id;
     }
     uint64_t start_ns = os_monotonic_ns();
-    bool walked = !requests.count ||
-                  stacks_of_threads(census->capture->stacks, requests.items, requests.count);
+    bool walked = !requests.count || take_stacks(census, requests.items, requests.count);
     census->suspended_ns = os_monotonic_ns() - start_ns;
     const struct stack_request *request = requests.items;
     ARRAY_EACH (counted, census->threads) {

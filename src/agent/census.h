@@ -38,10 +38,16 @@ struct census {
 
     ARRAY(struct counted_thread) threads;
     uint64_t suspended_ns; /* at most how long the latest count held up the program */
+
+    os_mutex lock;        /* of census_hear against the end of a wait */
+    _Atomic bool waiting; /* to suspend the runtime; `threads` are left alone meanwhile */
 };
 
 /* False if some stacks are missing, since the runtime could not be suspended. */
 bool census_take(struct census *census);
+
+/* One GC after another can keep a count waiting for seconds. It hears of those, on any thread. */
+void census_hear(struct census *census, const struct happening *happening);
 
 /* Reports each thread's state again. */
 void census_repeat(struct census *census);

@@ -61,7 +61,7 @@ bool domains_list(struct domain_list *out)
     return room;
 }
 
-static clr_id domain_of(const struct module *module)
+clr_id domain_of_module(const struct module *module)
 {
     clr_id assembly = 0, domain = 0;
     if (COM_SUCCEEDS(runtime.info, GetModuleInfo2, module->id, NULL, 0, NULL, NULL, &assembly,
@@ -73,7 +73,7 @@ static clr_id domain_of(const struct module *module)
 /* The runtime's own list of a module's domains cannot be asked for during a GC. */
 bool domains_of_module(const struct module *module, struct domain_list *out)
 {
-    clr_id domain = domain_of(module);
+    clr_id domain = domain_of_module(module);
     if (domain && runtime.framework && is_internal(domain))
         return domains_list(out);
     return !domain || ARRAY_PUSH(*out, domain);
@@ -85,5 +85,5 @@ bool domains_may_restrict(const struct module *module)
 {
     return runtime.framework && !module_is_installed(module) &&
            !text_matches("*\\assembly\\GAC_*", module->path) &&
-           (!first || domain_of(module) != first);
+           (!first || domain_of_module(module) != first);
 }

@@ -25,4 +25,7 @@ bool domains_list(struct domain_list *out);
 /* Whether the module may be in a sandbox, where code that cannot be verified throws. */
 bool domains_may_restrict(const struct module *module);
 
+/* 0 if the runtime does not say. */
+clr_id domain_of_module(const struct module *module);
+
 #endif

@@ -60,6 +60,15 @@ bool handles_create(uintptr_t object, uintptr_t *handle)
     return cell;
 }
 
+/* Before .NET 7 a GCHandle is the address of a reference, as one of ours is. */
+uintptr_t handles_target(uintptr_t handle)
+{
+    uintptr_t target = 0;
+    return COM_SUCCEEDS(runtime.info, GetObjectIDFromHandle, handle, &target)
+               ? target
+               : *(const volatile uintptr_t *)handle;
+}
+
 /* Needs the lock. A GC's threads read the list of the condemned without it. */
 static void free_if_unused(void)
 {

@@ -162,16 +162,11 @@ void ledger_before_gc(struct ledger *ledger)
     }
 }
 
-static uintptr_t target_of(const struct followed *followed)
-{
-    return *(const volatile uintptr_t *)followed->handle;
-}
-
 /* Takes it out of the map if it has moved or died. Returns whether it is still to be followed. */
 static bool lift(struct ledger *ledger, struct followed *followed)
 {
     struct shard *shard = &ledger->shards[shard_of(followed->address)];
-    uintptr_t target = target_of(followed);
+    uintptr_t target = handles_target(followed->handle);
     if (target == followed->address)
         return map_get(&shard->followed, target);
     followed->entry = map_remove(&shard->followed, followed->address);
@@ -306,7 +301,7 @@ void ledger_each_disposed(const struct ledger *ledger,
     ARRAY_EACH (followed, ledger->handles) {
         uint64_t entry =
             map_get(&ledger->shards[shard_of(followed->address)].followed, followed->address);
-        if (entry & DISPOSED && target_of(followed))
-            visit(context, target_of(followed));
+        if (entry & DISPOSED && handles_target(followed->handle))
+            visit(context, handles_target(followed->handle));
     }
 }

@@ -10,6 +10,7 @@ static os_mutex lock = OS_MUTEX_INIT;
 static struct map by_id;
 static struct module_list loaded;
 static uint32_t last_number;
+static struct module *_Atomic core_library;
 
 /* A listed module's id stays good until its unloading has been reported, which waits for this. */
 static os_mutex catching_up = OS_MUTEX_INIT;
@@ -26,11 +27,17 @@ struct module *dynamic_method_describe(clr_id function, struct buffer *name)
 {
     com_char text[1024];
     text[0] = 0;
-    uint32_t length;
+    uint32_t length = 0;
     clr_id module = 0;
     COM_CALL(runtime.info, GetDynamicFunctionInfo, function, &module, NULL, NULL, COUNT_OF(text),
              &length, text);
-    clr_add_name(name, text, COUNT_OF(text));
+    /* It gives none of a name that does not fit. */
+    com_char *whole = length > COUNT_OF(text) ? calloc(length, sizeof *whole) : NULL;
+    if (whole)
+        COM_CALL(runtime.info, GetDynamicFunctionInfo, function, NULL, NULL, NULL, length, &length,
+                 whole);
+    clr_add_name(name, whole ? whole : text, COUNT_OF(text));
+    free(whole);
     return modules_find(module);
 }
 
@@ -93,6 +100,8 @@ struct module *modules_add(clr_id id)
     module->number = ++last_number;
     added = added && !known && ARRAY_RESERVE(loaded, loaded.count + 1) &&
             map_put(&by_id, id, (uintptr_t)module) && ARRAY_PUSH(loaded, module);
+    if (added && !core_library && module_is_core_library(module))
+        core_library = module;
     os_unlock(&lock);
     if (added)
         return module;
@@ -106,6 +115,11 @@ struct module *modules_find(clr_id id)
     struct module *module = (struct module *)(uintptr_t)map_get(&by_id, id);
     os_unlock(&lock);
     return module;
+}
+
+struct module *modules_core_library(void)
+{
+    return core_library;
 }
 
 void modules_catch_up(void)

@@ -59,6 +59,9 @@ struct module *modules_add(clr_id id);
 /* Valid during a callback about the module or its methods, since it cannot unload then. */
 struct module *modules_find(clr_id id);
 
+/* NULL until it has loaded. It never unloads. */
+struct module *modules_core_library(void);
+
 /* Learns of the modules that were there before the agent. */
 void modules_catch_up(void);
 

@@ -1,5 +1,6 @@
 #include "agent/objects.h"
 
+#include "agent/domains.h"
 #include "agent/modules.h"
 #include "agent/probes/heap/layout.h"
 #include "agent/runtime.h"
@@ -110,6 +111,64 @@ clr_id type_root(clr_id type)
     for (clr_id parent; (parent = parent_of(type)) && parent_of(parent);)
         type = parent;
     return type;
+}
+
+clr_id object_ask_type(uintptr_t object)
+{
+    clr_id type = 0;
+    COM_CALL(runtime.info, GetClassFromObject, object, &type);
+    return type;
+}
+
+/* A type's methods have ids once it has loaded. */
+static clr_id type_if_loaded(const struct module *module, clr_token token)
+{
+    struct row_range rows = tables_methods_of(&module->tables, token);
+    clr_id function, type = 0;
+    for (uint32_t row = rows.first; row < rows.end && !type; row++) {
+        if (COM_SUCCEEDS(runtime.info, GetFunctionFromToken, module->id, TOKEN(TABLE_METHOD, row),
+                         &function))
+            COM_CALL(runtime.info, GetFunctionInfo, function, &type, NULL, NULL);
+    }
+    return type;
+}
+
+struct static_field static_field_find(const char *name_space, const char *type, const char *name)
+{
+    const struct module *core = modules_core_library();
+    if (!core || !core->has_tables)
+        return (struct static_field){0};
+    clr_token token = tables_find_type(&core->tables, name_space, type);
+    struct static_field found = {type_if_loaded(core, token), domain_of_module(core),
+                                 tables_find_field(&core->tables, token, name)};
+    return found.type && found.domain && found.field ? found : (struct static_field){0};
+}
+
+uintptr_t static_field_address(struct static_field field)
+{
+    void *address = NULL;
+    if (field.type)
+        COM_CALL(runtime.info, GetAppDomainStaticAddress, field.type, field.field, field.domain,
+                 &address);
+    return (uintptr_t)address;
+}
+
+bool objects_have_known_head(void)
+{
+    return runtime.string_length == OBJECT_LENGTH && runtime.string_characters == STRING_UNITS;
+}
+
+/* From .NET 8 on that string never moves. The runtimes before it no longer change. */
+bool objects_start_with_type(void)
+{
+    static _Atomic int verdict;
+    if (!verdict && runtime_is_charted()) {
+        struct static_field empty = static_field_find("System", "String", "Empty");
+        clr_id first_word = peek_word(peek_word(static_field_address(empty)));
+        if (first_word)
+            verdict = first_word == empty.type ? 1 : -1;
+    }
+    return verdict >= 0;
 }
 
 void object_add_string(uintptr_t string, struct buffer *out)

@@ -20,6 +20,27 @@ static inline clr_id object_type(uintptr_t object)
     return *(const clr_id *)object;
 }
 
+/* The same by asking, which only a callback may do. 0 unless it is one that holds up GCs. */
+clr_id object_ask_type(uintptr_t object);
+
+/* Whether the runtime's strings are as above. A GC reads an array's length in the same place. */
+bool objects_have_known_head(void);
+
+/* Whether String.Empty starts with its type; true too until it exists. Not in a hook. */
+bool objects_start_with_type(void);
+
+/* A static field of the core library. All is 0 if its type has not loaded: this loads none, which
+ * would crash on a thread that the runtime does not know. Not in a hook. */
+struct static_field {
+    clr_id type, domain;
+    clr_token field;
+};
+
+struct static_field static_field_find(const char *name_space, const char *type, const char *name);
+
+/* 0 while its type is not initialized. */
+uintptr_t static_field_address(struct static_field field);
+
 /* Appends "System.Collections.Generic.List<System.String>". */
 void type_add_name(clr_id type, struct buffer *out);
 

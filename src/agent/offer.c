@@ -8,6 +8,7 @@
 
 #define ONLY_AT_LAUNCH "allows that only if the program was started with it, under `clrsight run`"
 #define NO_SUSPENSION "cannot stop its threads for a look at their stacks"
+#define OTHER_LAYOUT "lays out its objects in a way that is not known"
 #define NO_EVENTS "does not give a profiler its events"
 
 bool offer_has_allocation_ticks(void)
@@ -102,10 +103,9 @@ static bool offer_old_rejit(struct capture *capture, const struct probe *probe)
 
 static void offer_values(struct capture *capture)
 {
-    if (runtime.string_length != OBJECT_LENGTH || runtime.string_characters != STRING_UNITS) {
+    if (!objects_have_known_head()) {
         capture->options.values.depth = 0;
-        tell(capture, NOTICE_CALLS, "--values has the calls but not their values",
-             "lays out its objects in a way that is not known");
+        tell(capture, NOTICE_CALLS, "--values has the calls but not their values", OTHER_LAYOUT);
     } else if (!runtime.known && !task_numbers_work()) {
         tell(capture, NOTICE_CALLS,
              "the steps of async calls are not joined, and cannot be watched",
@@ -131,6 +131,8 @@ bool offer_probe(struct capture *capture, const struct probe *probe)
     if (probe == &thread_pool_probe && (runtime.major < 6 || !RUNTIME_HAS(SuspendRuntime)))
         return refuse(capture, probe, "the thread pool is not recorded",
                       "keeps that in native code, where the agent cannot read it");
+    if (probe == &dispose_probe && !objects_have_known_head())
+        return refuse(capture, probe, "--dispose is not recorded", OTHER_LAYOUT);
     if (probe == &dispose_probe && !handles_work(capture->has_gc_walks))
         return refuse(capture, probe, "--dispose is not recorded",
                       "lets objects be followed only with background GC off, which it is too late "

@@ -3,6 +3,8 @@
 #include "agent/runtime.h"
 #include "base/map.h"
 #include "base/text.h"
+#include "base/unicode.h"
+#include "format/records.h"
 #include "os/memory.h"
 #include "os/thread.h"
 
@@ -60,10 +62,28 @@ uint32_t threads_name(clr_id id, const char *name)
     return number;
 }
 
+/* The runtime tells of no end for a thread that was named but never started, or named when it had
+ * ended; and it uses the id again. It gives the system a thread's own name before it starts. */
+static bool has_name_of_another(const struct thread *thread, uint32_t os_id)
+{
+    struct buffer own = {0};
+    if (thread->os_id || !thread->name || runtime.major < 5 || !os_thread_name(os_id, &own))
+        return false;
+    size_t sure =
+        own.size - (text_ends(buffer_text(&own), UNICODE_ELLIPSIS) ? strlen(UNICODE_ELLIPSIS) : 0);
+    bool differs = strncmp(thread->name, buffer_text(&own), MIN(sure, RECORD_MAX_TEXT)) != 0;
+    buffer_free(&own);
+    return differs;
+}
+
 uint32_t threads_start(clr_id id, uint32_t os_id)
 {
     os_lock(&lock);
     struct thread *thread = mention(id);
+    if (has_name_of_another(thread, os_id)) {
+        free(thread->name);
+        *thread = (struct thread){++last_number};
+    }
     uint32_t number = thread->os_id ? 0 : thread->number;
     thread->os_id = os_id;
     map_put(&by_os_id, os_id, id);
@@ -142,13 +162,20 @@ static uint32_t small_number_at(clr_id thread, size_t place)
     return number <= MAX_MANAGED_ID ? number : 0;
 }
 
+/* Needs the lock. Only a thread that has started is sure to have a record. */
+static struct thread *started_at(size_t index)
+{
+    struct thread *thread = (struct thread *)(uintptr_t)known.entries[index].value;
+    return thread && thread->os_id ? thread : NULL;
+}
+
 /* Needs the lock. */
 static bool tells_threads_apart(size_t place)
 {
     struct map seen = {0};
     bool apart = true;
     for (size_t i = 0; i < known.capacity && apart; i++) {
-        const struct thread *thread = (struct thread *)(uintptr_t)known.entries[i].value;
+        const struct thread *thread = started_at(i);
         uint32_t number = thread ? small_number_at(known.entries[i].key, place) : 0;
         apart = !thread || (number && !map_get(&seen, number) && map_put(&seen, number, 1));
     }
@@ -167,7 +194,7 @@ static size_t find_place_of_managed_id(void)
             count++;
         }
     }
-    return count == 1 && known.count > 2 ? found : 0;
+    return count == 1 && by_os_id.count > 2 ? found : 0;
 }
 
 bool threads_find_managed(uint32_t managed_id, uint32_t *os_id)
@@ -177,7 +204,7 @@ bool threads_find_managed(uint32_t managed_id, uint32_t *os_id)
     os_lock(&lock);
     place = place ? place : find_place_of_managed_id();
     for (size_t i = 0; place && i < known.capacity; i++) {
-        struct thread *thread = (struct thread *)(uintptr_t)known.entries[i].value;
+        struct thread *thread = started_at(i);
         if (thread && !thread->managed_id)
             thread->managed_id = small_number_at(known.entries[i].key, place);
         if (thread && thread->managed_id == managed_id)

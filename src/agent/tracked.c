@@ -4,11 +4,6 @@
 
 enum { MAX_TRACKED = 250 * 1000 };
 
-static uintptr_t target_of(const struct tracked_object *object)
-{
-    return *(const volatile uintptr_t *)object->handle;
-}
-
 uint64_t tracked_add(struct tracked *tracked, uintptr_t object, uint64_t bytes, uint32_t stack)
 {
     struct tracked_object added = {.bytes = bytes, .stack = stack};
@@ -30,7 +25,7 @@ void tracked_sweep(struct tracked *tracked, void (*collected)(void *context, uin
     size_t kept = 0;
     os_lock(&tracked->lock);
     ARRAY_EACH (object, tracked->objects) {
-        if (target_of(object) || !ARRAY_PUSH(gone, *object))
+        if (handles_target(object->handle) || !ARRAY_PUSH(gone, *object))
             tracked->objects.items[kept++] = *object;
     }
     tracked->objects.count = kept;
@@ -48,7 +43,7 @@ void tracked_each(struct tracked *tracked,
 {
     os_lock(&tracked->lock);
     ARRAY_EACH (object, tracked->objects) {
-        uintptr_t target = target_of(object);
+        uintptr_t target = handles_target(object->handle);
         if (target)
             visit(context, target, object);
     }

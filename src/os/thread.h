@@ -55,7 +55,7 @@ uint64_t os_process_cpu_ns(void);
 uint32_t os_processor_count(void);
 
 enum os_activity {
-    OS_RUNNING,        /* or ready to */
+    OS_RUNNING,        /* or ready to, once the runtime lets it */
     OS_WAITING,        /* for another thread */
     OS_WAITING_A_TIME, /* the same, with a limit */
     OS_IN_IO,

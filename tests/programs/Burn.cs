@@ -44,11 +44,13 @@ public static unsafe class Burn
     static long end;
     static object kept;
 
-    static long CpuMilliseconds()
+    const int OfProcess = 2, OfThread = 3;
+
+    static long CpuMilliseconds(int clock = OfProcess)
     {
         long* time = stackalloc long[2];
         if (OperatingSystem.IsWindows()) return Windows.CpuMilliseconds();
-        clock_gettime(2, time);
+        clock_gettime(clock, time);
         return time[0] * 1000 + time[1] / 1000000;
     }
 
@@ -85,6 +87,8 @@ public static unsafe class Burn
 
     // Called once, so that its loop is replaced while it runs.
     [MethodImpl(Apart)] static void Replaced() { while (More) for (int i = 0; i < 10000; i++) sink = Tenth(sink); }
+    [MethodImpl(Apart)] static void Endless() { for (;; ExitWhenDone()) for (int i = 0; i < 10000; i++) sink = Tenth(sink); } // has no epilog
+    [MethodImpl(Apart)] static void ExitWhenDone() { if (!More) Environment.Exit(0); }
 
     [MethodImpl(Fast)] public static ulong Spin(ulong x) { for (int i = 0; i < 100000; i++) x = Mix(x); return x; } // the hot line
 
@@ -160,17 +164,20 @@ public static unsafe class Burn
 
     // Code comes and goes while it is being sampled. It runs for as long as its coming and going takes.
     [MethodImpl(Apart)]
-    static void Churn()
+    // By this thread's clock, since on a busy machine the others take any share of the process's time.
+    static void Churn(int milliseconds)
     {
-        long start = CpuMilliseconds(), spun = 0;
-        for (int round = 0; More || round < 20; round++)
+        long start = CpuMilliseconds(OfThread), spun = 0;
+        for (int round = 0; spun < milliseconds / 2 || round < 20; round++)
         {
             sink = Emit("Brief")(sink);
             var context = new AssemblyLoadContext(null, isCollectible: true);
             MethodInfo spin = context.LoadFromAssemblyPath(typeof(Burn).Assembly.Location).GetType("Burn").GetMethod(nameof(Spin));
-            long from = CpuMilliseconds(), until = from + Math.Max(2, from - start - 2 * spun);
-            while (CpuMilliseconds() < until) sink = (ulong)spin.Invoke(null, new object[] { sink });
-            spun += CpuMilliseconds() - from;
+            var call = (delegate*<ulong, ulong>)spin.MethodHandle.GetFunctionPointer();
+            sink = call(sink);
+            long from = CpuMilliseconds(OfThread), until = from + Math.Max(2, from - start - 2 * spun);
+            while (CpuMilliseconds(OfThread) < until) sink = call(sink);
+            spun += CpuMilliseconds(OfThread) - from;
             context.Unload();
             GC.Collect();
             GC.WaitForPendingFinalizers();
@@ -221,6 +228,7 @@ public static unsafe class Burn
                 case "frameless": Frameless(); break;
                 case "stubs": Stubs(); break;
                 case "replaced": Replaced(); break;
+                case "endless": Endless(); break;
                 case "dynamic": Dynamic(); break;
                 case "native": Native(); break;
                 case "handlers": Handlers(); break;
@@ -229,7 +237,7 @@ public static unsafe class Burn
                 case "bottomless": Descend(20000); break;
                 case "collect": Collect(); break;
                 case "compile": Compile(); break;
-                case "churn": Churn(); break;
+                case "churn": Churn(number); break;
                 case "bursts": Bursts(); break;
                 case "reload": Reload(); break;
                 case "leave": Split(); Windows.ExitProcess(7); break;

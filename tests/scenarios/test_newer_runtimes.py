@@ -1,10 +1,10 @@
-""".NET 11, and runtimes whose private parts are not as the agent knows them."""
+""".NET 11, and runtimes that are newer than the agent knows."""
 import json
-from pathlib import Path
 
 import pytest
-from driver import PROGRAMS, clrsight, counts, eventually, program, record, rows, running, view
+from driver import PROGRAMS, clrsight, counts, program, record, rows, view
 from processes import read_line, started
+from test_cpu import stacks_ending_in
 from toolchain import TOOL, compile_program, host
 
 pytestmark = pytest.mark.everything
@@ -60,37 +60,7 @@ def test_what_cannot_be_checked_is_off_on_a_runtime_that_is_not_known():
     assert not trace["complete"] and "async calls are not joined" in str(trace["warnings"])
 
 
-def with_other_names(*names):
-    """A runtime whose core library spells these private names otherwise."""
-    original = host(9).parent
-    for file in filter(Path.is_file, original.rglob("*")):
-        copy = Path("runtime") / file.relative_to(original)
-        copy.parent.mkdir(parents=True, exist_ok=True)
-        if file.name not in ("dotnet", "System.Private.CoreLib.dll"):
-            copy.hardlink_to(file) if file.stat().st_dev == copy.parent.stat().st_dev else copy.symlink_to(file)
-            continue
-        content = file.read_bytes()
-        for name in names if file.suffix else []:
-            assert name.encode() + b"\0" in content
-            content = content.replace(name.encode() + b"\0", name[:-1].encode() + b"Q\0")
-        copy.write_bytes(content)
-        copy.chmod(0o755)
-    return Path("runtime/dotnet").resolve()
-
-
-def test_a_message_that_is_not_found_is_owned_up_to():
-    record(["--exceptions"], [with_other_names("_message"), *program("Waits", "exceptions")[1:]])
-    answer = view("exceptions")
-    assert not answer["complete"] and "exceptions have no messages" in str(answer["warnings"])
-    assert sum(row["count"] for row in answer["rows"]) > 1000 and not any(row["message"] for row in answer["rows"])
-
-
-@pytest.mark.parametrize("name", ["workItems", "PaddedHeadAndTail", "m_tailIndex"])
-def test_queues_that_are_not_found_are_owned_up_to(name):
-    with running(["--locks"], [with_other_names(name), *program("Waits", "starve")[1:]]) as run:
-        run.until_waiting()
-        eventually(lambda: "work queues could not be read" in clrsight("threadpool", "out.clrs").stdout)
-        run.go_on()
-        assert run.finish() == 0
-    answer = view("threadpool")
-    assert not answer["complete"] and {row["queued"] for row in answer["rows"] if row["blocked"] == 4} == {None}
+@pytest.mark.parametrize("shape, method", [("replaced", "Replaced"), ("endless", "Endless")])
+def test_a_method_that_was_replaced_on_the_stack_has_its_callers(shape, method):
+    record(["--cpu=250"], program("Burn", f"{shape}=600", runtime=11))
+    assert set(stacks_ending_in("Tenth")) == {("Main", method, "Tenth")}

@@ -43,6 +43,8 @@ def traced(*flags):
                                   pytest.param("composite", marks=pytest.mark.everything),
                                   pytest.param("single-file-ready-to-run", marks=pytest.mark.everything)])
 def test_published(form, runtime):
+    if runtime > 10:
+        pytest.skip("the SDK cannot publish for a later runtime")
     command = published(form, runtime)
     assert record(["--calls"], command).stdout == execute(*command).stdout
     assert counts(rows("calls")) == CALLS

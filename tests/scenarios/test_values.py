@@ -415,6 +415,6 @@ def test_transitions(runtime):
     assert record(["--transitions=all"], command).stdout == alone
     trace = rows("trace")
     assert "Interop+Sys.Write" in {row["method"].split(" ")[0] for row in trace}
-    assert paths(trace)["Main > Sort > qsort"] == 1
+    assert paths(trace)["CallEntryPoint (from native) > " * (runtime >= 11) + "Main > Sort > qsort"] == 1
     done = clrsight("attach", os.getpid(), "--transitions")
     assert done.returncode == 2 and "launch only" in done.stderr

@@ -175,7 +175,7 @@ def test_each_exception_is_counted_where_it_was_thrown_and_caught(runtime):
         ("System.IO.IOException", message, "Waits.Handle (resumed)", "Waits.Handle (resumed)"): 1,
     }
     for row in table:
-        by_framework = "Format" in row["type"]
+        by_framework = "Format" in row["type"] and runtime < 11  # which inlines the method that throws
         assert row["thrown_in"] == ("System.Number.ThrowFormatException" if by_framework else row["called_from"])
         assert row["line"]
     assert table[0]["line"] == line_of("Waits", "the throwing line")

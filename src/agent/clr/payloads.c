@@ -20,7 +20,7 @@ bool payload_allocation(struct reader data, bool tick, struct allocation_payload
     reader_take(&data, tick ? 4 : 0); /* which heap */
     out->object = read_word(&data);
     out->size = reader_fixed(&data, 8);
-    return !data.failed && out->size && out->type;
+    return !data.failed;
 }
 
 struct contention_payload payload_contention(struct reader data)
@@ -41,14 +41,15 @@ struct payload_list payload_list(struct reader data)
     return (struct payload_list){data, count};
 }
 
-static bool has_next(struct payload_list *list)
+static bool has_next(struct payload_list *list, size_t item_bytes)
 {
-    return list->left && list->left--;
+    list->items.failed |= list->items.left != (uint64_t)list->left * item_bytes;
+    return !list->items.failed && list->left && list->left--;
 }
 
 bool payload_next_root(struct payload_list *list, struct root_payload *out)
 {
-    if (!has_next(list))
+    if (!has_next(list, 2 * sizeof(uintptr_t) + 5))
         return false;
     out->object = read_word(&list->items);
     out->place = reader_byte(&list->items);
@@ -59,7 +60,7 @@ bool payload_next_root(struct payload_list *list, struct root_payload *out)
 
 bool payload_next_dependent(struct payload_list *list, struct dependent_payload *out)
 {
-    if (!has_next(list))
+    if (!has_next(list, 3 * sizeof(uintptr_t)))
         return false;
     out->key = read_word(&list->items);
     out->value = read_word(&list->items);
@@ -70,7 +71,8 @@ bool payload_next_dependent(struct payload_list *list, struct dependent_payload 
 /* In one piece, since a GC waits for millions of these. */
 bool payload_next_move(struct payload_list *list, struct move_payload *out)
 {
-    const uint8_t *bytes = has_next(list) ? reader_take(&list->items, sizeof *out) : NULL;
+    const uint8_t *bytes =
+        has_next(list, sizeof *out) ? reader_take(&list->items, sizeof *out) : NULL;
     if (bytes)
         memcpy(out, bytes, sizeof *out);
     return bytes;

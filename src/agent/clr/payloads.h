@@ -10,7 +10,7 @@ struct allocation_payload {
     uint64_t bytes; /* of a tick: since the one before */
 };
 
-/* Of AllocationTick, or else of AllocationSampled. False unless it has a type and a size. */
+/* Of AllocationTick, or else of AllocationSampled. False if it is too short. */
 bool payload_allocation(struct reader data, bool tick, struct allocation_payload *out);
 
 /* Of ContentionStart. All is 0 before .NET 8. */
@@ -21,7 +21,8 @@ struct contention_payload {
 
 struct contention_payload payload_contention(struct reader data);
 
-/* The GC's events that are lists. If `items` has failed, the list was shorter than its count. */
+/* The GC's events that are lists. `items` fails before the first if they do not fill it exactly, as
+ * they would not once each had another field. */
 struct payload_list {
     struct reader items;
     uint32_t left;

@@ -162,6 +162,8 @@ COM_INTERFACE(clr_info,
                uint32_t room, uint32_t *count, clr_id *arguments);
     COM_METHOD(43, GetClassFromTokenAndTypeArgs, clr_id module, clr_token, uint32_t count,
                const clr_id *arguments, clr_id *type);
+    COM_METHOD(46, GetArrayObjectInfo, uintptr_t array, uint32_t rank, uint32_t *lengths,
+               int32_t *lower_bounds, uintptr_t *items);
     COM_METHOD(47, GetBoxClassLayout, clr_id type, uint32_t *offset); /* fails for a class */
     COM_METHOD(50, GetAppDomainStaticAddress, clr_id type, clr_token field, clr_id domain,
                void **address);
@@ -223,6 +225,7 @@ COM_INTERFACE(clr_info,
                com_bool with_stack, uint32_t count, const void *parameters, uintptr_t *event);
     COM_METHOD(108, CreateHandle, uintptr_t object, uint32_t kind, uintptr_t *handle);
     COM_METHOD(109, DestroyHandle, uintptr_t handle);
+    COM_METHOD(110, GetObjectIDFromHandle, uintptr_t handle, uintptr_t *object);
     COM_METHOD(112, GetNonGCHeapBounds, uint32_t room, uint32_t *count, struct clr_frozen_range *);
 );
 

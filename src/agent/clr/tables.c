@@ -261,6 +261,12 @@ struct row_range tables_fields_of(const struct tables *tables, clr_token type)
     return (struct row_range){fields.row, fields.end};
 }
 
+struct row_range tables_methods_of(const struct tables *tables, clr_token type)
+{
+    struct members methods = members_of(tables, type, TYPE_METHODS, TABLE_METHOD);
+    return (struct row_range){methods.row, methods.end};
+}
+
 static bool starts_with(struct reader bytes, struct reader prefix)
 {
     return bytes.next && bytes.left >= prefix.left &&

@@ -48,6 +48,7 @@ struct row_range {
 
 struct field_facts tables_field(const struct tables *tables, uint32_t row);
 struct row_range tables_fields_of(const struct tables *tables, clr_token type);
+struct row_range tables_methods_of(const struct tables *tables, clr_token type);
 
 /* The bytes of a GUID, or NULL. */
 const uint8_t *tables_mvid(const struct tables *tables);

@@ -28,6 +28,7 @@ struct alloc {
     _Atomic uint64_t allowed_from_ns;
     _Atomic uint64_t recent_ticks[64];
     _Atomic bool ended; /* nothing is added up any more, since there is no later tick */
+    _Atomic bool told_of_form;
 
     os_mutex lock;
     ARRAY(struct allocation_sum_record) sums;
@@ -120,12 +121,19 @@ static void hear_event(struct instance *self, const struct happening *happening)
     struct alloc *alloc = self->state;
     struct allocation_payload seen;
     bool tick = self->verbose;
-    if (happening->number != (tick ? TICK_EVENT : SAMPLED_EVENT) ||
-        !payload_allocation(happening->data, tick, &seen))
+    if (happening->number != (tick ? TICK_EVENT : SAMPLED_EVENT))
         return;
+    if (!payload_allocation(happening->data, tick, &seen)) {
+        if (!atomic_exchange(&alloc->told_of_form, true))
+            capture_notice(self->capture, NOTICE_ALLOCATIONS,
+                           "some allocations are missing, since its runtime reports them in a form "
+                           "that is not known");
+        return;
+    }
     /* It comes once for each session that has its keyword, another profiler's too. */
     uint64_t mark = draw(alloc, seen.object);
-    if (atomic_exchange(&alloc->recent_ticks[mark % COUNT_OF(alloc->recent_ticks)], mark) != mark)
+    if (seen.size && seen.type &&
+        atomic_exchange(&alloc->recent_ticks[mark % COUNT_OF(alloc->recent_ticks)], mark) != mark)
         offer(self, happening, seen.object, seen.type, seen.size,
               tick ? seen.bytes : bytes_stood_for(seen.size));
 }

@@ -3,6 +3,7 @@
  * same test by which a program knows that an unload has finished. */
 #include "agent/capture.h"
 #include "agent/clr/tables.h"
+#include "agent/handles.h"
 #include "agent/il/opcodes.h"
 #include "agent/il/signature.h"
 #include "agent/objects.h"
@@ -16,8 +17,8 @@
 enum { WEAK_TRACKING_RESURRECTION = 1 };
 
 struct context {
-    void *const volatile *handle; /* a handle is the address of a reference */
-    char *name;                   /* NULL once it has been reported gone */
+    uintptr_t handle;
+    char *name; /* NULL once it has been reported gone */
 };
 
 struct contexts {
@@ -41,14 +42,14 @@ static void log_context(struct instance *self, enum event_kind kind, const char 
 }
 
 /* Handles are not destroyed during a collection, but here, when the next context is made. */
-static bool watch(struct contexts *contexts, void *handle, const char *name)
+static bool watch(struct contexts *contexts, uintptr_t handle, const char *name)
 {
     struct context context = {handle, strdup(name)};
     os_lock(&contexts->lock);
     for (size_t i = contexts->collectible.count; i--;) {
         struct context *old = &contexts->collectible.items[i];
         if (!old->name) {
-            COM_CALL(runtime.info, DestroyHandle, (uintptr_t)old->handle);
+            COM_CALL(runtime.info, DestroyHandle, old->handle);
             *old = contexts->collectible.items[--contexts->collectible.count];
         }
     }
@@ -60,7 +61,7 @@ static bool watch(struct contexts *contexts, void *handle, const char *name)
 }
 
 /* Returns whether it keeps the handle. */
-static bool created(struct instance *self, void *handle, bool collectible, const char *string)
+static bool created(struct instance *self, uintptr_t handle, bool collectible, const char *string)
 {
     struct contexts *contexts = self->state;
     struct buffer name = {0};
@@ -76,7 +77,7 @@ static bool created(struct instance *self, void *handle, bool collectible, const
 /* What the constructor passes, in a block on its stack. */
 struct creation {
     intptr_t serial;
-    void *handle;
+    uintptr_t handle;
     intptr_t is_default, collectible;
     const char *const *name;
 };
@@ -94,7 +95,7 @@ static ADDRESS_HOOK void constructor_hook(const struct creation *creation)
         }
     }
     if (!kept)
-        COM_CALL(runtime.info, DestroyHandle, (uintptr_t)creation->handle);
+        COM_CALL(runtime.info, DestroyHandle, creation->handle);
     os_errors_restore(errors);
 }
 
@@ -190,7 +191,7 @@ static void report_collected(struct instance *self)
     struct contexts *contexts = self->state;
     os_lock(&contexts->lock);
     ARRAY_EACH (context, contexts->collectible) {
-        if (context->name && !*context->handle) {
+        if (context->name && !handles_target(context->handle)) {
             log_context(self, EVENT_CONTEXT_DESTROY, context->name, "collectible", 0);
             free(context->name);
             context->name = NULL;
@@ -203,9 +204,7 @@ static void hear(struct instance *self, const struct happening *happening)
 {
     if (happening->kind == ON_GC_FINISHED)
         report_collected(self);
-    else if ((happening->kind == ON_MODULE_LOADED || happening->kind == ON_MODULE_FOUND) &&
-             happening->module && module_is_core_library(happening->module) &&
-             !hook_constructor(self, happening->module))
+    else if (core_library_of(happening) && !hook_constructor(self, happening->module))
         give_up(self);
 }
 
@@ -213,7 +212,7 @@ static void stop(struct instance *self)
 {
     struct contexts *contexts = self->state;
     ARRAY_EACH (context, contexts->collectible) {
-        COM_CALL(runtime.info, DestroyHandle, (uintptr_t)context->handle);
+        COM_CALL(runtime.info, DestroyHandle, context->handle);
         free(context->name);
     }
     ARRAY_FREE(contexts->collectible);

@@ -1,5 +1,6 @@
 /* --exceptions: each throw and each catch. */
 #include "agent/capture.h"
+#include "agent/modules.h"
 #include "agent/objects.h"
 #include "agent/probes/table.h"
 #include "agent/stacks/stacks.h"
@@ -8,6 +9,7 @@
 struct exceptions {
     _Atomic clr_id base;             /* System.Exception, once it has been met */
     _Atomic uint32_t message_offset; /* 0 if it has no such field */
+    _Atomic bool told;
 };
 
 static bool wanted(const struct options *options)
@@ -15,19 +17,31 @@ static bool wanted(const struct options *options)
     return options->exceptions;
 }
 
+static void do_without_messages(struct instance *self)
+{
+    if (!atomic_exchange(&((struct exceptions *)self->state)->told, true))
+        capture_notice(self->capture, NOTICE_EXCEPTIONS,
+                       "exceptions have no messages, since its runtime keeps them in a way that is "
+                       "not known");
+}
+
+static bool has_message(const struct tables *core)
+{
+    return tables_find_field(core, tables_find_type(core, "System", "Exception"), "_message");
+}
+
 /* The field, since the property would run the program's code. IL can throw any object. */
-static void add_message(struct instance *self, uintptr_t object, struct buffer *out)
+static void add_message(struct instance *self, uintptr_t object, clr_id type, struct buffer *out)
 {
     struct exceptions *exceptions = self->state;
-    clr_id root = type_root(object_type(object));
+    clr_id root = type_root(type);
     if (!exceptions->base) {
         type_add_name(root, out);
         if (strcmp(buffer_text(out), "System.Exception") == 0) {
             exceptions->message_offset = type_field_offset(root, "_message");
-            if (!atomic_exchange(&exceptions->base, root) && !exceptions->message_offset)
-                capture_notice(self->capture, NOTICE_EXCEPTIONS,
-                               "exceptions have no messages, since its runtime keeps them in a way "
-                               "that is not known");
+            exceptions->base = root;
+            if (!exceptions->message_offset)
+                do_without_messages(self);
         }
         buffer_clear(out);
     }
@@ -38,13 +52,17 @@ static void add_message(struct instance *self, uintptr_t object, struct buffer *
 static void hear(struct instance *self, const struct happening *happening)
 {
     struct capture *capture = self->capture;
+    const struct module *core = core_library_of(happening);
+    if (core && core->has_tables && !has_message(&core->tables))
+        do_without_messages(self);
     if ((happening->kind != ON_THROWN && happening->kind != ON_CAUGHT) || capture->paused ||
         !happening->object)
         return;
     struct buffer type = {0}, message = {0};
-    type_add_name(object_type(happening->object), &type);
+    clr_id id = object_ask_type(happening->object);
+    type_add_name(id, &type);
     if (happening->kind == ON_THROWN) {
-        add_message(self, happening->object, &message);
+        add_message(self, happening->object, id, &message);
         struct throw_record record = {happening->ticks, threads_current(),
                                       stacks_here(capture->stacks).number, buffer_text(&type),
                                       buffer_text(&message)};

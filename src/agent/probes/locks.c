@@ -67,8 +67,8 @@ static void begin_wait(struct instance *self, const struct happening *happening)
     if (stack.traits & TRAIT_MANAGED_LOCK)
         buffer_add_text(&type,
                         stack.traits & TRAIT_MONITOR ? "(monitor)" : "System.Threading.Lock");
-    else if (contention.object && stack.number && runtime.major < 11)
-        type_add_name(object_type(contention.object), &type);
+    else if (contention.object && !(stack.traits & TRAIT_BROKEN) && runtime.major < 11)
+        type_add_name(object_ask_type(contention.object), &type);
     struct waiter wait = {threads_current(), os_id_of_holder(self, (uint32_t)contention.holder),
                           contention.lock, .mark = UINT64_MAX};
     wait.may_time_out = stack.traits & TRAIT_MANAGED_LOCK;
@@ -174,7 +174,7 @@ static void use_look(struct instance *self, struct waiter *wait, const struct st
     uint64_t ticks = capture_ticks(self->capture);
     if (seen->os_id == wait->os_id) {
         wait->mark = seen->mark;
-        if (!(seen->stack.traits & TRAIT_MANAGED_LOCK))
+        if (!(seen->stack.traits & (TRAIT_MANAGED_LOCK | TRAIT_BROKEN)))
             remove_wait(self, wait, ticks, true);
     } else if (wait->holder_os_id) {
         wait->holder_os_id = 0;

@@ -1,5 +1,7 @@
 /* For `ctl static`: reads one static field, while the runtime is suspended. */
 #include "agent/capture.h"
+#include "agent/domains.h"
+#include "agent/objects.h"
 #include "agent/probes/table.h"
 #include "agent/runtime.h"
 #include "agent/values/encoder.h"
@@ -128,7 +130,6 @@ static bool prepare(struct reading *reading, struct learner *learner)
     const struct candidate *found = &reading->best;
     struct class_facts facts;
     struct buffer storage = {0};
-    clr_id assembly;
     if (found->field.flags & FIELD_LITERAL)
         return refuse(reading, "is a constant, which has no place in memory", "See its source.");
     if (tables_generic_parameter(&found->module->tables, found->type, 0))
@@ -143,10 +144,7 @@ static bool prepare(struct reading *reading, struct learner *learner)
     if (!COM_SUCCEEDS(runtime.info, GetClassFromTokenAndTypeArgs, found->module->id, found->type, 0,
                       NULL, &reading->class_id) ||
         !facts_of_class(reading->class_id, &facts) ||
-        !COM_SUCCEEDS(runtime.info, GetModuleInfo2, found->module->id, NULL, 0, NULL, NULL,
-                      &assembly, NULL) ||
-        !COM_SUCCEEDS(runtime.info, GetAssemblyInfo, assembly, 0, NULL, NULL, &reading->domain,
-                      NULL))
+        !(reading->domain = domain_of_module(found->module)))
         return refuse(reading, "is of a type that the runtime cannot load", by_watching);
     reading->type =
         is_secret(reading->encoder.options, field_name_for_user(found->field.name, &storage))
@@ -172,6 +170,11 @@ static void work(struct learner *learner, void *argument)
 {
     struct reading *reading = argument;
     reading->err = (struct error){0};
+    if (!objects_have_known_head() || !objects_start_with_type()) {
+        error_set(&reading->err, "Use a newer clrsight.",
+                  "%s lays out its objects in a way that is not known", runtime.name);
+        return;
+    }
     if (!find(reading, learner) || !prepare(reading, learner))
         return;
     for (int round = 0; round < MAX_ROUNDS && (!round || reading->encoder.incomplete); round++) {

@@ -12,4 +12,7 @@ extern const struct probe events_probe, gc_probe, contexts_probe, until_probe, t
 /* The `wanted` of probes that are always on. */
 bool probe_always(const struct options *options);
 
+/* NULL unless this is how a capture learns of it, which is the time to check its private names. */
+struct module *core_library_of(const struct happening *happening);
+
 #endif

@@ -17,9 +17,15 @@ static bool start(struct instance *self)
 {
     struct wall *wall = self->state;
     wall->census = (struct census){
-        self->capture, self->capture->options.stacks ? CENSUS_ALL_STACKS : CENSUS_BLOCKED, true};
+        self->capture, self->capture->options.stacks ? CENSUS_ALL_STACKS : CENSUS_BLOCKED, true,
+        .lock = OS_MUTEX_INIT};
     wall->repeated_ns = os_monotonic_ns();
     return true;
+}
+
+static void hear(struct instance *self, const struct happening *happening)
+{
+    census_hear(&((struct wall *)self->state)->census, happening);
 }
 
 static void tick(struct instance *self)
@@ -54,6 +60,7 @@ const struct probe wall_probe = {
     .subject = NOTICE_SAMPLES,
     .state_bytes = sizeof(struct wall),
     .start = start,
+    .hear = hear,
     .tick = tick,
     .stop = stop,
 };

@@ -6,6 +6,7 @@
 #include "base/text.h"
 
 #define ENOUGH ((hresult)0x80004004)
+#define WALK_FAILED ((hresult)0x80004005) /* any other error is a refusal to begin */
 
 enum { MAX_REMEMBERED = 50000 };
 
@@ -33,12 +34,12 @@ static COM_API hresult add_frame(clr_id function, uintptr_t ip, UNUSED uintptr_t
 static bool walk(struct snapshot *snapshot, clr_id thread)
 {
     snapshot->depth = 0;
-    bool whole =
-        COM_SUCCEEDS(runtime.info, DoStackSnapshot, thread, add_frame, 0, snapshot, NULL, 0);
+    hresult result =
+        COM_CALL(runtime.info, DoStackSnapshot, thread, add_frame, 0, snapshot, NULL, 0);
     /* It fails, too, on a thread that has no managed frames. */
-    uintptr_t label = whole || !snapshot->depth            ? 0
-                      : snapshot->depth > STACK_MAX_FRAMES ? LABEL_CUT
-                                                           : LABEL_BROKEN;
+    uintptr_t label = result >= 0 || (result == WALK_FAILED && !snapshot->depth) ? 0
+                      : snapshot->depth > STACK_MAX_FRAMES                       ? LABEL_CUT
+                                                                                 : LABEL_BROKEN;
     return ARRAY_PUSH(snapshot->frames, (struct walked){0, label});
 }
 
@@ -55,6 +56,7 @@ static struct stack store(struct stacks *stacks, const struct walked **next)
         if (frame)
             (void)ARRAY_PUSH(stacks->path, frame);
     }
+    stack.traits |= walked->ip == LABEL_BROKEN ? TRAIT_BROKEN : 0;
     if (walked->ip)
         (void)ARRAY_PUSH(stacks->path, store_label_frame(stacks, (enum stack_label)walked->ip));
     stack.number = store_path(stacks);

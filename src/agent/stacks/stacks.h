@@ -15,6 +15,7 @@ enum stack_trait {
     TRAIT_AWAITS_WORK = 1,  /* the thread pool has nothing for it */
     TRAIT_MANAGED_LOCK = 2, /* it is in System.Threading.Lock */
     TRAIT_MONITOR = 4,      /* it is in System.Threading.Monitor */
+    TRAIT_BROKEN = 8,       /* its walk failed, so it may lack the others */
 };
 
 struct stack {

@@ -81,11 +81,62 @@ static bool replaces_caller(struct reader method)
     return TAKES(&method, "\x48\x8b\x45\0\x50");
 }
 
+/* mov [rsp + n], register */
+static bool take_save(struct reader *code, int32_t *place)
+{
+    const uint8_t *at = code->next;
+    if (code->left < 4 || (at[0] & ~4) != 0x48 || at[1] != 0x89 || at[3] != 0x24 ||
+        ((at[2] & 0xc7) != 0x44 && (at[2] & 0xc7) != 0x84))
+        return false;
+    reader_take(code, 4);
+    *place = take_signed(code, at[2] & 0x80 ? 4 : 1);
+    return true;
+}
+
+/* By the first epilog that frees more than `least`, as a handler's does not; 0 if there is none. */
+static int32_t top_by_epilog(struct reader method, int32_t least)
+{
+    for (struct reader from = method; from.left; reader_take(&from, 1)) {
+        struct reader code = from;
+        struct unwind_rule rule;
+        int32_t freed = TAKES(&code, "\x48\x83\xc4")   ? take_signed(&code, 1) /* add rsp, n */
+                        : TAKES(&code, "\x48\x81\xc4") ? take_signed(&code, 4)
+                                                       : 0;
+        if (freed > least && run_epilog(method, code, &rule) && rule.bp_offset == -16)
+            return freed + rule.top_offset;
+    }
+    return 0;
+}
+
+/* From .NET 11 on, a method jumps to its replacement, so no return address tells of the old frame.
+ * The new code frees both, and saves registers just below the old one's bp. */
+static bool extends_old_frame(struct reader method, size_t offset, struct unwind_rule *rule)
+{
+    struct reader code = method;
+    if (!TAKES(&code, "\x50") || !replaces_caller(code))
+        return false;
+    reader_take(&code, 4);
+    struct prolog prolog = {{UNWIND_FROM_SP, 8}};
+    int32_t top = 0;
+    for (int32_t place = 0;
+         !prolog.has_bp && (take_save(&code, &place) || run_prolog(&prolog, &code));)
+        top = place ? MAX(top, place + 24) : top;
+    int32_t own = prolog.from_sp.top_offset, exact = top_by_epilog(method, own);
+    top = exact ? exact : top;
+    if (prolog.has_bp && offset < (size_t)(code.next - method.next))
+        *rule = (struct unwind_rule){UNWIND_FROM_BP, 16, -16}; /* that is still the old one */
+    else
+        *rule = top ? (struct unwind_rule){UNWIND_FROM_BP, top - own + 16, -16}
+                    : (struct unwind_rule){0};
+    return true;
+}
+
 static struct x64_frame frame_by_code(struct reader method, size_t offset, bool interrupted)
 {
     struct reader rest = method, done = reader_of(reader_take(&rest, offset), offset);
     struct x64_frame frame = {0};
-    if (rest.failed || (interrupted && run_epilog(method, rest, &frame.rule)))
+    if (rest.failed || (interrupted && run_epilog(method, rest, &frame.rule)) ||
+        extends_old_frame(method, offset, &frame.rule))
         return frame;
     frame.replaces_caller = replaces_caller(method);
     if (frame.replaces_caller)

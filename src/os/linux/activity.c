@@ -8,6 +8,7 @@
 
 #include <dirent.h>
 #include <sched.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -132,12 +133,29 @@ static enum os_activity of_system_call(const char *line)
     }
 }
 
+/* The runtime stops a thread in managed code with a signal, and holds it in the handler. It can be
+ * there well after the suspension, since those that are let go queue for a lock. */
+static bool is_held_by_runtime(uint32_t os_id)
+{
+    static const char title[] = "\nSigBlk:";
+    char path[64];
+    struct buffer text = {0};
+    snprintf(path, sizeof path, TASKS "/%" PRIu32 "/status", os_id);
+    const char *line =
+        os_read_file(path, 1 << 16, &text) ? strstr(buffer_text(&text), title) : NULL;
+    uint64_t blocked = line ? strtoull(line + strlen(title), NULL, 16) : 0;
+    buffer_free(&text);
+    return (blocked >> (SIGRTMIN - 1) & 3) == 1; /* and not all signals */
+}
+
 enum os_activity os_thread_activity(uint32_t os_id)
 {
     struct buffer text = {0};
     enum os_activity activity = OS_RUNNING;
     if (read_entry(os_id, "syscall", &text)) {
         activity = of_system_call(buffer_text(&text));
+        if (activity == OS_WAITING && is_held_by_runtime(os_id))
+            activity = OS_RUNNING;
     } else if (read_entry(os_id, "stat",
                           &text)) { /* a process that changed its user may read only this */
         const char *name_end = strrchr(buffer_text(&text), ')');

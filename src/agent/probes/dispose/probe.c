@@ -122,8 +122,22 @@ static bool describe(const struct site *site, struct namer *namer, struct method
            namer_method(namer, site->row, method);
 }
 
-static void instrument(UNUSED struct instance *self, struct site *site, struct il_hooks *hooks)
+/* At launch there is no object to try that on until managed code is about to run. */
+static bool can_read_types(struct instance *self)
 {
+    if (objects_start_with_type())
+        return true;
+    if (!atomic_exchange(&((struct dispose *)self->state)->ended, true))
+        capture_notice(self->capture, NOTICE_DISPOSE,
+                       "--dispose is not recorded, since its runtime lays out its objects in a way "
+                       "that is not known");
+    return false;
+}
+
+static void instrument(struct instance *self, struct site *site, struct il_hooks *hooks)
+{
+    if (!can_read_types(self))
+        return;
     struct namer namer;
     struct method_facts method;
     if (!describe(site, &namer, &method)) {

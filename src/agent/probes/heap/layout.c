@@ -88,6 +88,22 @@ static com_bool count_reference(UNUSED uintptr_t object, UNUSED uintptr_t *slot,
     return true;
 }
 
+static bool array_agrees(uintptr_t array)
+{
+    enum { MAX_RANK = 32 };
+    uint32_t lengths[MAX_RANK], rank = 0, count = 1;
+    int32_t lower_bounds[MAX_RANK];
+    uintptr_t items;
+    COM_CALL(runtime.info, IsArrayClass, object_type(array), NULL, NULL, &rank);
+    if (!COM_SUCCEEDS(runtime.info, GetArrayObjectInfo, array, MAX_RANK, lengths, lower_bounds,
+                      &items))
+        return true;
+    while (rank)
+        count *= lengths[--rank];
+    return count == layout_length(array) &&
+           items - array == layout_of(object_type(array))->base_size - OBJECT_WORD;
+}
+
 bool layout_check(uintptr_t object)
 {
     enum { MAX_BYTES = 1 << 16 };
@@ -107,7 +123,8 @@ bool layout_check(uintptr_t object)
         COM_SUCCEEDS(runtime.info, GetClassIDInfo2, type, NULL, NULL, &parent, 0, NULL, NULL) &&
         parent != layout_of(type)->parent)
         return false;
-    return is_array == layout_is(type, TYPE_ARRAY) && layout_agrees(object, count);
+    return is_array == layout_is(type, TYPE_ARRAY) && (!is_array || array_agrees(object)) &&
+           layout_agrees(object, count);
 }
 
 static int by_start(const void *left, const void *right)

@@ -1,5 +1,6 @@
 /* Static fields as roots. The runtime keeps them in arrays, and reports only those. A static that
  * is not found here is therefore still held, through its array, but has no name. */
+#include "agent/domains.h"
 #include "agent/probes/heap/dump.h"
 #include "agent/probes/heap/storage.h"
 #include "agent/runtime.h"
@@ -156,13 +157,8 @@ void statics_write(struct dump *dump)
             naming.storage.of_thread ? storage_find_thread(&naming.storage, thread->id) : 0;
         dump_need(dump, !store || map_put(&dump->stores, store, 1));
     }
-    ARRAY_EACH (module, dump->modules) {
-        clr_id assembly = 0;
-        if (module_is_core_library(*module) &&
-            COM_SUCCEEDS(runtime.info, GetModuleInfo2, (*module)->id, NULL, 0, NULL, NULL,
-                         &assembly, NULL))
-            COM_CALL(runtime.info, GetAssemblyInfo, assembly, 0, NULL, NULL, &naming.domain, NULL);
-    }
+    if (modules_core_library())
+        naming.domain = domain_of_module(modules_core_library());
     /* Generic types last, since the others show where to look for theirs. */
     for (int generic = 0; generic < 2; generic++) {
         ARRAY_EACH (type, dump->loaded) {

@@ -59,6 +59,8 @@ static void hear_moves(struct taker *taker, struct reader data)
     struct payload_list list = payload_list(data);
     for (struct move_payload move; payload_next_move(&list, &move);)
         ages_moved(&taker->ages, move.from, move.to, (size_t)move.size);
+    if (list.items.failed)
+        taker->ages.since = 0;
 }
 
 static void end_pause(struct attempt *attempt)

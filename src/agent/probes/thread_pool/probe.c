@@ -1,5 +1,6 @@
 /* With --locks: the thread pool's workers and its queues, five times a second. */
 #include "agent/census.h"
+#include "agent/modules.h"
 #include "agent/probes/table.h"
 #include "agent/probes/thread_pool/queues.h"
 
@@ -14,6 +15,7 @@ enum { MAX_FAILURES = 10 };
 struct thread_pool {
     struct census census;
     struct queues queues;
+    _Atomic bool recognised;
     bool had_workers;
     uint32_t failures; /* in a row */
     uint64_t due_ns;
@@ -27,7 +29,7 @@ static bool wanted(const struct options *options)
 static bool start(struct instance *self)
 {
     ((struct thread_pool *)self->state)->census =
-        (struct census){self->capture, CENSUS_POOL_WORKERS};
+        (struct census){self->capture, CENSUS_POOL_WORKERS, .lock = OS_MUTEX_INIT};
     return true;
 }
 
@@ -37,7 +39,7 @@ static void count_blocked(const struct census *census, struct thread_pool_record
     uint64_t most = 0;
     ARRAY_EACH (worker, census->threads) {
         if (!worker->stack_is_sure || !worker->stack.number ||
-            worker->stack.traits & TRAIT_AWAITS_WORK)
+            worker->stack.traits & (TRAIT_AWAITS_WORK | TRAIT_BROKEN))
             continue;
         record->blocked++;
         uint64_t count = map_get(&counts, worker->stack.number) + 1;
@@ -49,6 +51,23 @@ static void count_blocked(const struct census *census, struct thread_pool_record
     map_free(&counts);
 }
 
+static void tell_of_failure(struct instance *self)
+{
+    capture_notice(self->capture, NOTICE_THREAD_POOL,
+                   "its runtime's work queues could not be read");
+}
+
+static void hear(struct instance *self, const struct happening *happening)
+{
+    struct thread_pool *pool = self->state;
+    const struct module *core = core_library_of(happening);
+    if (!core || pool->recognised)
+        return;
+    pool->recognised = core->has_tables && queues_recognise(&pool->queues, &core->tables);
+    if (!pool->recognised)
+        tell_of_failure(self);
+}
+
 /* Plus 1, as in the record. */
 static uint64_t count_queued(struct instance *self)
 {
@@ -57,6 +76,8 @@ static uint64_t count_queued(struct instance *self)
     pool->had_workers |= pool->census.threads.count != 0;
     if (!pool->had_workers)
         return 1; /* the first work item starts a worker */
+    if (!pool->recognised)
+        return 0;
     for (int attempt = 0; attempt < 2; attempt++) {
         if (queues_count(&pool->queues, &count)) {
             pool->failures = 0;
@@ -64,8 +85,7 @@ static uint64_t count_queued(struct instance *self)
         }
     }
     if (++pool->failures == MAX_FAILURES)
-        capture_notice(self->capture, NOTICE_THREAD_POOL,
-                       "its runtime's work queues could not be read");
+        tell_of_failure(self);
     return 0;
 }
 
@@ -96,6 +116,7 @@ const struct probe thread_pool_probe = {
     .subject = NOTICE_THREAD_POOL,
     .state_bytes = sizeof(struct thread_pool),
     .start = start,
+    .hear = hear,
     .tick = tick,
     .stop = stop,
 };

@@ -1,37 +1,10 @@
 #include "agent/probes/thread_pool/queues.h"
 
-#include "agent/modules.h"
-#include "agent/objects.h"
 #include "agent/runtime.h"
 #include "base/text.h"
 #include "os/memory.h"
 
 enum { MAX_QUEUES = 32 * 1024, MAX_SEGMENTS = 4096, FIRST_SEGMENT = 32 };
-
-/* The type must have loaded: loading it on a thread that the runtime does not know would crash. */
-static struct static_field find_static(const char *name_space, const char *name,
-                                       const char *field_name)
-{
-    struct static_field found = {0};
-    struct module_list modules;
-    clr_id assembly;
-    modules_hold_all(&modules);
-    ARRAY_EACH (item, modules) {
-        const struct module *core = *item;
-        if (!module_is_core_library(core) || !core->has_tables)
-            continue;
-        clr_token type = tables_find_type(&core->tables, name_space, name);
-        found.field = tables_find_field(&core->tables, type, field_name);
-        if (found.field &&
-            COM_SUCCEEDS(runtime.info, GetClassFromTokenAndTypeArgs, core->id, type, 0, NULL,
-                         &found.type) &&
-            COM_SUCCEEDS(runtime.info, GetModuleInfo2, core->id, NULL, 0, NULL, NULL, &assembly,
-                         NULL))
-            COM_CALL(runtime.info, GetAssemblyInfo, assembly, 0, NULL, NULL, &found.domain, NULL);
-    }
-    modules_release(&modules);
-    return found;
-}
 
 /* What is read counts only if no GC has begun since: until then, no object has moved. */
 static uint64_t load(struct queues *queues, uintptr_t address, size_t size)
@@ -72,19 +45,39 @@ static uint32_t counter_offset(const struct tables *tables, const char *name)
     return tables_value(tables, FIELD_LAYOUTS, row, OFFSET_COLUMN);
 }
 
-/* They lie a cache line apart, whose size differs by processor. */
-static void find_counters(struct queues *queues)
+static const char *name_of_locals(void)
 {
-    struct module_list modules;
-    modules_hold_all(&modules);
-    ARRAY_EACH (item, modules) {
-        if (module_is_core_library(*item) && (*item)->has_tables) {
-            queues->head_offset = counter_offset(&(*item)->tables, "Head");
-            queues->tail_offset = counter_offset(&(*item)->tables, "Tail");
+    return runtime.major < 9 ? "_queues" : "s_queues";
+}
+
+bool queues_recognise(struct queues *queues, const struct tables *core)
+{
+    const struct {
+        const char *name_space, *type, *fields[4];
+    } wanted[] = {
+        {"System.Threading", "ThreadPool", {"s_workQueue"}},
+        {"System.Threading",
+         "ThreadPoolWorkQueue",
+         {"workItems", runtime.major > 6 ? "highPriorityWorkItems" : NULL,
+          "_assignableWorkItemQueues"}},
+        {"System.Collections.Concurrent", "ConcurrentQueue`1", {"_head"}},
+        {"System.Collections.Concurrent",
+         "ConcurrentQueueSegment`1",
+         {"_nextSegment", "_headAndTail", "_slotsMask"}},
+        {"", "WorkStealingQueueList", {name_of_locals()}},
+        {"", "WorkStealingQueue", {"m_headIndex", "m_tailIndex"}},
+    };
+    for (size_t i = 0; i < COUNT_OF(wanted); i++) {
+        clr_token type = tables_find_type(core, wanted[i].name_space, wanted[i].type);
+        for (const char *const *name = wanted[i].fields; *name; name++) {
+            if (!tables_find_field(core, type, *name))
+                return false;
         }
     }
-    modules_release(&modules);
-    queues->failed |= !queues->head_offset || !queues->tail_offset;
+    /* They lie a cache line apart, whose size differs by processor. */
+    queues->head_offset = counter_offset(core, "Head");
+    queues->tail_offset = counter_offset(core, "Tail");
+    return queues->head_offset && queues->tail_offset && objects_have_known_head();
 }
 
 static uint64_t count_concurrent(struct queues *queues, uintptr_t queue)
@@ -123,11 +116,7 @@ static uint64_t count_each(struct queues *queues, uintptr_t array,
 
 static uintptr_t load_static(struct queues *queues, struct static_field found)
 {
-    void *address = NULL;
-    if (found.domain)
-        COM_CALL(runtime.info, GetAppDomainStaticAddress, found.type, found.field, found.domain,
-                 &address);
-    return load(queues, (uintptr_t)address, sizeof address);
+    return load(queues, static_field_address(found), sizeof(uintptr_t));
 }
 
 /* A worker makes its own queue before it first takes an item. */
@@ -135,21 +124,21 @@ static uint64_t count_workers_own(struct queues *queues)
 {
     if (!queues->served)
         return 0;
-    if (!queues->locals.domain)
-        queues->locals =
-            find_static("", "WorkStealingQueueList", runtime.major < 9 ? "_queues" : "s_queues");
+    if (!queues->locals.type)
+        queues->locals = static_field_find("", "WorkStealingQueueList", name_of_locals());
     return count_each(queues, load_static(queues, queues->locals), count_local);
 }
 
 bool queues_count(struct queues *queues, uint64_t *count)
 {
-    if (!queues->global.domain)
-        queues->global = find_static("System.Threading", "ThreadPool", "s_workQueue");
+    *count = 0;
+    if (!queues->global.type)
+        queues->global = static_field_find("System.Threading", "ThreadPool", "s_workQueue");
+    if (!queues->global.type)
+        return true; /* the program has not used the pool */
     queues->gc_phase = runtime.gc_phase;
-    queues->failed = runtime_is_in_gc(queues->gc_phase);
+    queues->failed = runtime_is_in_gc(queues->gc_phase) || !objects_start_with_type();
     uintptr_t global = load_static(queues, queues->global);
-    if (global && !queues->tail_offset)
-        find_counters(queues);
     *count = count_concurrent(queues, reference(queues, global, "workItems"));
     if (runtime.major > 6)
         *count += count_concurrent(queues, reference(queues, global, "highPriorityWorkItems")) +

@@ -3,13 +3,9 @@
 #ifndef AGENT_PROBES_THREAD_POOL_QUEUES_H
 #define AGENT_PROBES_THREAD_POOL_QUEUES_H
 
-#include "agent/clr/profiling.h"
+#include "agent/clr/tables.h"
+#include "agent/objects.h"
 #include "base/map.h"
-
-struct static_field {
-    clr_id type, domain; /* the domain is 0 until all is found */
-    clr_token field;
-};
 
 /* Starts zeroed. Not thread-safe. */
 struct queues {
@@ -21,8 +17,11 @@ struct queues {
     bool served; /* an item has been taken from one */
 };
 
-/* Only once the pool has had a worker. False if a GC came between, or the runtime names things
- * otherwise. The program runs on, so the count is that of no single moment. */
+/* Whether the core library has all the names. Only then may they be counted. */
+bool queues_recognise(struct queues *queues, const struct tables *core);
+
+/* False if a GC came between, or they cannot be read. The program runs on, so the count is that of
+ * no single moment. */
 bool queues_count(struct queues *queues, uint64_t *count);
 
 void queues_free(struct queues *queues);
