@@ -55,8 +55,8 @@ static bool add_class_name(clr_id type, int depth, struct buffer *out)
 static bool add_continuation_name(clr_id type, int depth, struct buffer *out)
 {
     struct buffer parent = {0};
-    bool is = runtime.major >= 11 && layout_is(type, 0) && layout_of(type)->parent &&
-              add_class_name(layout_of(type)->parent, depth, &parent) &&
+    bool is = runtime.major >= 11 && runtime.known && layout_is(type, 0) &&
+              layout_of(type)->parent && add_class_name(layout_of(type)->parent, depth, &parent) &&
               text_equal(buffer_text(&parent), "System.Runtime.CompilerServices.Continuation");
     buffer_free(&parent);
     if (is)

@@ -46,9 +46,15 @@ static int32_t static_address(PARAMETERS)
     return PASS(info[50]);
 }
 
-static int32_t refuse_walk(PARAMETERS)
+static int32_t refuse(PARAMETERS)
 {
-    return (int32_t)0x80131360;
+    return (int32_t)0x80131360; /* unsafe just now */
+}
+
+/* The tables of types are found by way of an array's items. */
+static int32_t array_class(PARAMETERS)
+{
+    return c && !b ? 1 : PASS(info[11]);
 }
 
 static int32_t initialize_amended(PARAMETERS)
@@ -58,9 +64,10 @@ static int32_t initialize_amended(PARAMETERS)
         int slot;
         method *amended;
     } changes[] = {
-        {"type", 15, function_info}, {"type", 50, static_address}, {"walk", 36, refuse_walk},
-        {"class", 40, class_layout}, {"array", 46, array_info},    {"string", 60, string_layout},
-        {"size", 80, object_size},
+        {"type", 15, function_info}, {"type", 50, static_address},  {"class", 40, class_layout},
+        {"array", 46, array_info},   {"string", 60, string_layout}, {"size", 80, object_size},
+        {"walk", 36, refuse},        {"tables", 11, array_class},   {"statics", 50, refuse},
+        {"statics", 68, refuse},
     };
     static method *copy[TABLE_HEAD + INFO_SLOTS];
     info = *(method ***)a;

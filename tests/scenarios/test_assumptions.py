@@ -97,14 +97,25 @@ def test_a_snapshot_fails_with_the_cause(way, cause):
 
 
 @everything
-def test_ages_start_afresh_after_moves_of_another_form():
-    with running(["--heap=manual"], differing("moves", program("Ids", "compact"))) as run:
+@pytest.mark.parametrize("way, runtime", [("tables", 10), ("statics", 8)])
+def test_a_snapshot_says_that_it_lacks_names(way, runtime):
+    record(["--heap=exit"], differing(way, program("Moves", runtime=runtime)))
+    assert owns_up("heap types", "static")
+
+
+@everything
+@pytest.mark.parametrize("way, env, follows", [
+    ("none", {}, True), ("moves", {}, False), ("none", {"CLRSIGHT_MAX_RUNTIME": "9"}, False)])
+def test_ages_are_not_followed_by_what_is_unchecked(way, env, follows):
+    settings = [f"{name}={value}" for name, value in env.items()]
+    with running(["--heap=manual"], ["env", *settings, *differing(way, program("Ids", "compact"))]) as run:
         for _ in range(2):
             run.until_waiting()
             assert clrsight("ctl", run.program, "snapshot").returncode == 0
             run.go_on()
         assert run.finish() == 0
-    assert [summary.ages_since for summary in summaries()] == [summary.stream for summary in summaries()]
+    first, second = summaries()
+    assert second.ages_since == (first if follows else second).stream
 
 
 @pytest.mark.parametrize("runtime", RUNTIMES)

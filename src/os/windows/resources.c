@@ -10,7 +10,7 @@ enum {
 
 static const struct os_resource_watcher *_Atomic watcher;
 static BOOLEAN(NTAPI *is_shutting_down)(void);
-static _Atomic bool stale; /* a library has loaded, which may be one whose functions are hooked */
+static _Atomic uint32_t loads; /* any of which may be of a library whose functions are hooked */
 static _Atomic size_t left_alone;
 
 /* By thread id. A slot of the thread's own could take a block from the heap on first use. */
@@ -81,7 +81,7 @@ static void hear(uintptr_t library, bool loaded)
         return;
     for (size_t table = 0; loaded && table < COUNT_OF(tables); table++)
         left_alone += imports_patch_loaded(*tables[table], library);
-    stale |= loaded;
+    loads += loaded;
     if (!loaded) {
         telling.watcher->unloading(false);
         telling.watcher->unloading(true);
@@ -119,18 +119,24 @@ static size_t count_resolved(struct os_imports some)
 }
 
 /* A library is patched as it loads. What is left for here is those that import from it, and imports
- * that are bound at their first call. */
+ * that are bound at their first call. Work counts as done only at its end: a thread that is about
+ * to bind a function cannot rely on another that has just begun. */
 size_t os_resources_catch_up(bool all)
 {
-    if (!atomic_exchange(&stale, false) && !all)
+    static _Atomic uint32_t seen_loads;
+    static _Atomic size_t patched[COUNT_OF(tables)];
+    uint32_t known_loads = loads;
+    if (known_loads == seen_loads && !all)
         return left_alone;
     size_t count = 0;
     for (size_t table = 0; table < COUNT_OF(tables); table++) {
-        size_t resolved = count_resolved(*tables[table]);
         os_imports_resolve(*tables[table]);
-        if (all || count_resolved(*tables[table]) > resolved)
+        size_t resolved = count_resolved(*tables[table]);
+        if (all || resolved > patched[table])
             count += os_imports_patch(*tables[table]);
+        patched[table] = resolved;
     }
+    seen_loads = known_loads;
     count += all ? 0 : left_alone;
     left_alone = count;
     return count;

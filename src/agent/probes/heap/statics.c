@@ -170,5 +170,6 @@ void statics_write(struct dump *dump)
                 write_type(&naming);
         }
     }
+    dump->lacks_names |= !dump->named.count; /* the core library always has some */
     buffer_free(&naming.type_name);
 }

@@ -37,7 +37,8 @@ static void gc_finished(struct taker *taker, const struct happening *happening)
     attempt->suspended_ns = taker->suspended_ns;
     attempt->paused = true;
     attempt_run(attempt, &taker->ages);
-    if (taker->hears_moves)
+    /* Ages walk the program's own heap, and only a copy may yet have found that it cannot. */
+    if (taker->hears_moves && (runtime.known || taker->has_succeeded))
         ages_stamp(&taker->ages, (uint32_t)record->stream);
 }
 
@@ -192,6 +193,8 @@ static enum attempt_result try_once(struct taker *taker, struct taken *taken, bo
     if (result != ATTEMPT_DONE && !facts.forks)
         result = ATTEMPT_HOPELESS;
     attempt_free(attempt);
+    if (result == ATTEMPT_DONE)
+        taker->has_succeeded = true;
     if (result == ATTEMPT_DONE)
         capture_tell(facts.capture, (struct happening){ON_SNAPSHOT, .id = phase,
                                                        .number = (uint32_t)record->stream});

@@ -12,6 +12,7 @@ struct taker {
     os_mutex lock; /* of all below; its holder never waits for a collection */
     struct attempt *attempt;
     _Atomic bool hears_moves; /* set by the caller; without that, no ages are kept */
+    _Atomic bool has_succeeded;
     struct ages ages;
     uint32_t last_stream;
     uint32_t started_phase; /* the runtime's gc_phase as the latest collection started */
