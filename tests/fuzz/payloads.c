@@ -2,6 +2,15 @@
 #include "agent/clr/payloads.h"
 #include "fuzz.h"
 
+/* A list must fill its event, which one of a random length would seldom do. */
+static struct payload_list list_of(struct reader data, size_t item_bytes)
+{
+    struct payload_list list = payload_list(data);
+    if (fuzz_below(4))
+        list.items.left = MIN(list.items.left, list.left * item_bytes);
+    return list;
+}
+
 bool fuzz_payloads(UNUSED const struct words *samples)
 {
     uint8_t sample[100];
@@ -14,7 +23,8 @@ bool fuzz_payloads(UNUSED const struct words *samples)
     bool read = payload_allocation(data, fuzz_below(2), &allocation) & payload_class(data, &class);
     payload_contention(data);
 
-    struct payload_list roots = payload_list(data), handles = roots, moves = roots;
+    struct payload_list roots = list_of(data, 21), handles = list_of(data, 24),
+                        moves = list_of(data, 24);
     uint32_t count = roots.left, found[3] = {0};
     for (struct root_payload root; payload_next_root(&roots, &root);)
         found[0]++;

@@ -20,7 +20,8 @@ static method **info, *initialize, *event_delivered;
 
 static int differs(const char *way)
 {
-    return strcmp(getenv("DIFFERENCE"), way) == 0;
+    const char *chosen = getenv("DIFFERENCE");
+    return chosen && strcmp(chosen, way) == 0;
 }
 
 /* Adds a word's size to one of the answers of a method. */
@@ -46,7 +47,7 @@ static int32_t static_address(PARAMETERS)
     return PASS(info[50]);
 }
 
-static int32_t refuse(PARAMETERS)
+static int32_t refuse(void)
 {
     return (int32_t)0x80131360; /* unsafe just now */
 }
@@ -62,7 +63,7 @@ static int32_t initialize_amended(PARAMETERS)
     static const struct {
         const char *way;
         int slot;
-        method *amended;
+        void *amended;
     } changes[] = {
         {"type", 15, function_info}, {"type", 50, static_address},  {"class", 40, class_layout},
         {"array", 46, array_info},   {"string", 60, string_layout}, {"size", 80, object_size},
