@@ -1,6 +1,7 @@
 #include "check/changes.h"
 
 #include "base/need.h"
+#include "check/parts.h"
 
 #include <math.h>
 
@@ -166,12 +167,10 @@ static void add_aspect(struct changes *changes, const struct aspect *aspect,
 static uint64_t window_ns(const struct side *side, bool *whole)
 {
     uint64_t longest = 0;
-    ARRAY_EACH (process, side->recording->processes) {
-        if (!selects_process(&side->selection, *process))
-            continue;
-        struct activity activity = activity_open(side->recording, *process, &side->selection, NULL);
-        longest = MAX(longest, activity.to_ns - MIN(activity.from_ns, activity.to_ns));
-        *whole &= !(*process)->attached && (*process)->end.reason != END_FINISHED;
+    EACH_SELECTED (process, &side->selection, side->recording) {
+        longest = MAX(longest,
+                      time_range_ns(selection_range(&side->selection, side->recording, process)));
+        *whole &= !process->attached && process->end.reason != END_FINISHED;
     }
     return longest;
 }
@@ -180,7 +179,7 @@ static uint64_t window_ns(const struct side *side, bool *whole)
 static bool cost_alike(const struct process *a, const struct process *b)
 {
     return a->tracing == b->tracing &&
-           !strstr(a->probes, "alloc=all") == !strstr(b->probes, "alloc=all");
+           process_has_probe(a, "alloc=all") == process_has_probe(b, "alloc=all");
 }
 
 static void own_up_to_unlike_runs(struct changes *changes, const struct side *old,

@@ -54,12 +54,11 @@ bool inquiry_ask(struct inquiry *inquiry, struct answer *answer, const struct vi
 
 struct activity inquiry_activity(struct inquiry *inquiry);
 
-/* Of a merged process, the time of all that it stands for: rates are those of an average one. */
+/* Never 0. */
 static inline uint64_t inquiry_ns(const struct inquiry *inquiry)
 {
-    if (inquiry->recording->merged)
-        return MAX(inquiry->process->merged.watched_ns, 1);
-    return inquiry->to_ns > inquiry->from_ns ? inquiry->to_ns - inquiry->from_ns : 1;
+    struct time_range range = {inquiry->from_ns, inquiry->to_ns};
+    return MAX(process_watched_ns(inquiry->process, range), 1);
 }
 
 /* Narrows the time for the rest of this topic. */
@@ -85,27 +84,6 @@ void finding_locate(struct inquiry *inquiry, const char *method, const char *fil
 /* It gets the process and the time too. `value`, unless NULL, is that of the last of `flags`. */
 void finding_command(struct inquiry *inquiry, const char *view, const char *flags,
                      const char *value);
-
-/* An amount over time. Starts zeroed. */
-struct series {
-    ARRAY(uint64_t) slices;
-    uint64_t total;
-};
-
-struct threshold {
-    uint64_t per_second;
-    uint64_t total;       /* over the whole time, at that rate on average */
-    uint64_t burst_total; /* or in a row of seconds that each have that rate */
-};
-
-void series_add(struct series *series, const struct inquiry *inquiry, uint64_t ns, uint64_t amount);
-
-/* Adds the record if it is a merged process's sum of that kind, which is of no one time. */
-void series_add_sum(struct series *series, const struct record *record, enum sum_kind kind);
-
-/* Whether it passes the threshold. If only a burst does, narrows the time to the largest. Frees the
- * series. */
-bool series_passes(struct series *series, struct inquiry *inquiry, struct threshold threshold);
 
 static inline double share_of(uint64_t part, uint64_t whole)
 {
