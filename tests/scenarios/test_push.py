@@ -44,9 +44,10 @@ def test_the_intervals_of_a_process_add_up(runtime):
         assert target.ask("throw 1") == "done"
     expected = {"SoldOut": thrown, "Größe<System.Int32[,]>": 1}
     assert server.totals("exceptions") == expected == +read_by_pprof(server, "exceptions")[0]
-    assert server.totals("contentions", "Pushed.Queue") == {"Till" if runtime < 11 else "(monitor)": 1}
+    till = "Till" if runtime < 11 else "(monitor)"
+    assert server.totals("contentions", "Pushed.Queue") == {till: 1}
     waits = [(profile, values[1]) for profile in sorted(server.of("delay"), key=lambda profile: profile.start_ns)
-             for frames, values in profile.samples if frames[0] == "Till"]
+             for frames, values in profile.samples if frames[0] == till]
     assert all(ns == pytest.approx(profile.end_ns - profile.start_ns, abs=10) for profile, ns in waits[1:-1])
     assert len(waits) >= 3 and sum(ns for _, ns in waits) < 1.01 * waited_ns
     assert 250e6 < read_by_pprof(server, "cpu", "-unit=ns")[1]["Pushed.Burn"] < 700e6
