@@ -236,6 +236,8 @@ def test_searches():
         assert (done.returncode, done.stdout) == (code, "") and message in done.stderr, done.stderr
         quoted, marks = done.stderr.splitlines()[1:3]
         assert quoted[marks.index("^"):marks.rindex("^") + 1] == marked
+    for condition in "order.T" + "\udcb0" * 150 + " ==", "code == 1 \u0301":  # not UTF-8, and of no width
+        assert "^" in clrsight("trace", "out.clrs", "--where", condition, errors="replace").stderr
 
     for form in "table", "csv", "json":
         assert "\x1b" not in clrsight("trace", "out.clrs", "--method", "Texts", "--format", form).stdout
@@ -415,6 +417,6 @@ def test_transitions(runtime):
     assert record(["--transitions=all"], command).stdout == alone
     trace = rows("trace")
     assert "Interop+Sys.Write" in {row["method"].split(" ")[0] for row in trace}
-    assert paths(trace)["Main > Sort > qsort"] == 1
+    assert paths(trace)["CallEntryPoint (from native) > " * (runtime >= 11) + "Main > Sort > qsort"] == 1
     done = clrsight("attach", os.getpid(), "--transitions")
     assert done.returncode == 2 and "launch only" in done.stderr
