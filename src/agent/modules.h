@@ -46,11 +46,11 @@ struct module {
     os_mutex announcing; /* held while the probes hear of an emitted method */
 
     os_mutex lock; /* of all below. Never held while the runtime is asked to recompile */
-    ARRAY(struct method_state) methods; /* by row */
-    ARRAY(uint32_t) pending;            /* rows to ask the runtime about */
-    ARRAY(void *) bodies;               /* replacements that the runtime borrows */
-    clr_token hook_conventions[3], core_signature;    /* see site.c */
-    struct map signatures;              /* tokens that we have defined, by a hash of their bytes */
+    ARRAY(struct method_state) methods;            /* by row */
+    ARRAY(uint32_t) pending;                       /* rows to ask the runtime about */
+    ARRAY(void *) bodies;                          /* replacements that the runtime borrows */
+    clr_token hook_conventions[3], core_signature; /* see site.c */
+    struct map signatures; /* tokens that we have defined, by a hash of their bytes */
 };
 
 /* Returns NULL when the runtime does not answer, or memory has run out. */
