@@ -197,7 +197,7 @@ bool fuzz_parcel(UNUSED const struct words *samples)
     uLongf size = sizeof deflated;
     need(compress(deflated, &size, plain.bytes, MIN(plain.size, sizeof deflated / 2)) == Z_OK);
     buffer_add_byte(&parcel.bytes, PARCEL_VERSION);
-    buffer_add_varint(&parcel.bytes, usually(plain.size));
+    buffer_add_varint(&parcel.bytes, fuzz_below(50) ? usually(plain.size) : PARCEL_MAX_PLAIN_BYTES);
     buffer_add(&parcel.bytes, deflated, size);
     if (!fuzz_below(rarity))
         fuzz_spoil(&parcel.bytes);

@@ -20,7 +20,8 @@ bool fuzz_payloads(UNUSED const struct words *samples)
     struct reader data = reader_for(&bytes);
     struct allocation_payload allocation;
     struct event_class class;
-    bool read = payload_allocation(data, fuzz_below(2), &allocation) & payload_class(data, &class);
+    bool read = payload_allocation(data, fuzz_below(2), &allocation);
+    read &= payload_class(data, &class);
     payload_contention(data);
 
     struct payload_list roots = list_of(data, 21), handles = list_of(data, 24),

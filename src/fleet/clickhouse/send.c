@@ -65,11 +65,12 @@ static uint32_t take_below(struct reader *from, size_t limit)
 
 static bool unpack(const struct buffer *bytes, struct unpacked *parcel)
 {
+    enum { MAX_DEFLATE_RATIO = 1032 };
     struct reader from = reader_of(bytes->bytes, bytes->size);
     if (reader_byte(&from) != PARCEL_VERSION)
         return false;
     uLongf size = take_below(&from, (size_t)PARCEL_MAX_PLAIN_BYTES + 1);
-    if (!size || !buffer_extend(&parcel->plain, size) ||
+    if (!size || size / MAX_DEFLATE_RATIO > from.left || !buffer_extend(&parcel->plain, size) ||
         uncompress(parcel->plain.bytes, &size, from.next, (uLong)from.left) != Z_OK)
         return false;
     from = reader_of(parcel->plain.bytes, size);
