@@ -47,10 +47,15 @@ bool fuzz_event_log(UNUSED const struct words *samples)
     return found;
 }
 
+static void put_text(uint8_t *at, const char *text)
+{
+    memcpy(at, text, strlen(text) + 1);
+}
+
 static void make_up_elf(uint8_t *file)
 {
     enum { SEGMENT = 64, SECTION = 128, LOADER = 192, NAMES = 224 };
-    memcpy(file, "\177ELF\2", sizeof "\177ELF\2");
+    put_text(file, "\177ELF\2");
     store_fixed(file + 18, 62, 2);
     store_fixed(file + 32, SEGMENT, 8);
     store_fixed(file + 40, SECTION, 8);
@@ -59,20 +64,20 @@ static void make_up_elf(uint8_t *file)
     store_fixed(file + SEGMENT + 8, LOADER, 8);
     store_fixed(file + SECTION + 24, NAMES, 8);
     store_fixed(file + SECTION + 32, 20, 8);
-    strcpy((char *)file + LOADER, "/lib/ld-musl-x86_64.so.1");
-    strcpy((char *)file + NAMES, "__managedcode");
+    put_text(file + LOADER, "/lib/ld-musl-x86_64.so.1");
+    put_text(file + NAMES, "__managedcode");
 }
 
 static void make_up_pe(uint8_t *file)
 {
     enum { HEADER = 64 };
-    strcpy((char *)file, "MZ");
+    put_text(file, "MZ");
     store_fixed(file + 0x3c, HEADER, 4);
-    strcpy((char *)file + HEADER, "PE");
+    put_text(file + HEADER, "PE");
     store_fixed(file + HEADER + 4, 0x8664, 2);
     store_fixed(file + HEADER + 6, 1, 2);
     store_fixed(file + HEADER + 20, 16, 2);
-    strcpy((char *)file + HEADER + 40, ".managed");
+    put_text(file + HEADER + 40, ".managed");
 }
 
 bool fuzz_executable(UNUSED const struct words *samples)
@@ -80,7 +85,7 @@ bool fuzz_executable(UNUSED const struct words *samples)
     uint8_t sample[400] = {0};
     is_windows = fuzz_below(2);
     (is_windows ? make_up_pe : make_up_elf)(sample);
-    strcpy((char *)sample + 340, "@(#)Version 10.0 DotNetRuntimeInfo");
+    put_text(sample + 340, "@(#)Version 10.0 DotNetRuntimeInfo");
     struct buffer bytes = fuzz_mutate(sample, sizeof sample);
     fuzz_save(INPUT, &bytes);
     int file = os_file_open_plain(INPUT);
