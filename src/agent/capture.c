@@ -87,6 +87,7 @@ static bool update_event_mask_with(uint32_t more_events)
     uint32_t events = kept | more_events, high_events = 0;
     EACH_CAPTURE (capture) {
         events |= capture->has_gc_walks ? CLR_FULL_GC : 0;
+        events |= atomic_load(&capture->guards_inlining) ? CLR_JIT : 0;
         EACH_PROBE (instance, capture) {
             events |= instance->probe->events | atomic_load(&instance->more_events);
             high_events |= instance->probe->high_events | atomic_load(&instance->more_high_events);
@@ -263,6 +264,7 @@ struct capture *capture_start(struct options *options, int pool_handle, bool lat
     capture->late = late;
     capture->paused = true;
     capture->first_new_module = late ? UINT32_MAX : 0;
+    capture->guards_inlining = late && runtime.main_slot && runtime_is_core_3();
     capture->options = *options;
     capture->tracked = (struct tracked){.lock = OS_MUTEX_INIT};
     journal_open(&capture->definitions, &capture->pool, CHUNK_DEFINITIONS);
@@ -284,6 +286,8 @@ struct capture *capture_start(struct options *options, int pool_handle, bool lat
         capture_notice(capture, NOTICE_ALL, "the runtime refused to report its events");
     if (late && runtime.supported)
         tell_what_is_there(capture);
+    if (atomic_exchange(&capture->guards_inlining, false))
+        captures_update_events();
     event_stream_join(capture);
     /* Only now, so that all methods are counted from the same moment. */
     if (options->paused)

@@ -15,6 +15,9 @@ struct capture {
     uint16_t serial;
     bool late;                 /* the program was running already */
     _Atomic bool has_gc_walks; /* see offer.h */
+    /* While it catches up. The runtime misses what is inlined between its search for inliners and
+     * the end of a request, so meanwhile the JIT must ask. */
+    _Atomic bool guards_inlining;
     _Atomic bool paused;
     _Atomic bool ending;               /* during the tick in which probes say their last words */
     _Atomic bool has_all;              /* that was asked for, so that it can end */

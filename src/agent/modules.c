@@ -44,7 +44,9 @@ struct module *dynamic_method_describe(clr_id function, struct buffer *name)
 static void free_module(struct module *module)
 {
     struct clr_import *import = atomic_load(&module->import);
+    struct clr_emit *emit = atomic_load(&module->emit);
     COM_RELEASE(import);
+    COM_RELEASE(emit);
     ARRAY_EACH (body, module->bodies)
         free(*body);
     ARRAY_FREE(module->bodies);
@@ -241,6 +243,20 @@ struct clr_import *module_import(struct module *module)
     if (atomic_compare_exchange_strong(&module->import, &first, import))
         return import;
     COM_RELEASE(import);
+    return first;
+}
+
+struct clr_emit *module_emit(struct module *module)
+{
+    struct clr_emit *emit = atomic_load(&module->emit), *first = NULL;
+    if (emit)
+        return emit;
+    if (COM_CALL(runtime.info, GetModuleMetaData, module->id, CLR_OPEN_WRITE, &IID_EMIT, &emit) !=
+        COM_OK)
+        return NULL;
+    if (atomic_compare_exchange_strong(&module->emit, &first, emit))
+        return emit;
+    COM_RELEASE(emit);
     return first;
 }
 

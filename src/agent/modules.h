@@ -33,12 +33,15 @@ struct module {
     struct tables tables; /* of its image, unless it is emitted or they are not understood */
     bool has_tables;
     bool unloading;
+    _Atomic bool is_loading;          /* so that no other thread uses it yet */
+    _Atomic bool needs_tokens;        /* some wanted method will add to its metadata */
     _Atomic bool originals_may_run;   /* frames of wanted methods may be running unrewritten code */
     _Atomic bool has_inlinees;        /* some wanted method may be inlined in precompiled code */
     _Atomic int inlines_only_its_own; /* 1 or -1, once it is known */
     _Atomic uint32_t holders;
     _Atomic int is_runtime, is_unoptimized; /* 1 or -1, once it is known */
     struct clr_import *_Atomic import;
+    struct clr_emit *_Atomic emit;
     _Atomic uint64_t agent_ns; /* of its load, what the agent took */
 
     struct type_list types; /* see module_note_type */
@@ -91,6 +94,9 @@ bool module_list_types(const struct module *module, struct type_list *out); /* a
 
 /* Opened on first use, since that costs time and memory. NULL on failure. */
 struct clr_import *module_import(struct module *module);
+
+/* The same for writing. The first call is not safe at all times: see rewriter_request. */
+struct clr_emit *module_emit(struct module *module);
 
 /* Starts a namer that knows `token`, and opens the metadata only if the image does not have it. */
 bool module_namer(struct module *module, clr_token token, struct namer *namer);

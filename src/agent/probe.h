@@ -91,6 +91,7 @@ struct probe {
     const char *without_main_slot; /* what to tell the user then, or NULL */
     enum notice_subject subject;
     size_t state_bytes;
+    bool uses_core_signature; /* and no other token in the core library: see site.h */
 
     bool (*start)(struct instance *self);
     void (*begin)(struct instance *self); /* once the capture runs, and can be held */

@@ -59,6 +59,8 @@ bool rewriter_want(struct instance *instance, struct module *module, uint32_t ro
     bool ok = state && (!module_can_rejit(module) || ARRAY_PUSH(module->pending, row));
     if (ok)
         state->wanted_by |= instance->bit;
+    if (!(instance->probe->uses_core_signature && site_has_core_signature(module)))
+        atomic_store(&module->needs_tokens, true);
     os_unlock(&module->lock);
     return ok;
 }
@@ -162,8 +164,27 @@ static void keep_searchable(struct module *module, struct batch *batch, struct b
     ARRAY_FREE(searches);
 }
 
+static void open_in_pause(void *module)
+{
+    os_sleep_ns(NS_PER_MS); /* for threads that are loading or compiling, which stop only later */
+    module_emit(module);
+}
+
+/* Opening a module for writing moves all its tables, which the runtime reads without a lock. So
+ * that is done before anything can use the module, or else while the program is suspended. */
+static void open_for_tokens(struct module *module)
+{
+    if (!atomic_load(&module->needs_tokens) || atomic_load(&module->emit) ||
+        module->flags & CLR_MODULE_DYNAMIC)
+        return;
+    if (atomic_load(&module->is_loading) || !RUNTIME_HAS(SuspendRuntime) ||
+        !runtime_while_suspended(open_in_pause, module))
+        module_emit(module);
+}
+
 void rewriter_request(struct module *module, bool running)
 {
+    open_for_tokens(module);
     struct batch batch = {0}, inliners = {0};
     os_lock(&module->lock);
     ARRAY_EACH (row, module->pending) {
@@ -208,7 +229,6 @@ static bool rewrite(struct module *module, uint32_t row, const struct edited *ed
     tell_verdict(&site, state->wanted_by, verdict);
     il_result_free(&result);
     il_hooks_free(&hooks);
-    site_close(&site);
     return verdict == VERDICT_TRACED;
 }
 

@@ -6,14 +6,6 @@
 #include "agent/runtime.h"
 #include "base/text.h"
 
-static struct clr_emit *emitter(struct site *site)
-{
-    if (!site->emit && COM_CALL(runtime.info, GetModuleMetaData, site->module->id, CLR_OPEN_WRITE,
-                                &IID_EMIT, &site->emit) != COM_OK)
-        site->emit = NULL;
-    return site->emit;
-}
-
 static struct reader read_signature(void *context, uint32_t token)
 {
     struct module *module = ((struct site *)context)->module;
@@ -41,8 +33,9 @@ static uint32_t define_signature(void *context, const struct buffer *signature)
     if (known.next && known.left == signature->size &&
         memcmp(known.next, signature->bytes, known.left) == 0)
         return token;
-    if (!emitter(site) || !COM_SUCCEEDS(site->emit, GetTokenFromSig, signature->bytes,
-                                        (uint32_t)signature->size, &token))
+    struct clr_emit *emit = module_emit(site->module);
+    if (!emit ||
+        !COM_SUCCEEDS(emit, GetTokenFromSig, signature->bytes, (uint32_t)signature->size, &token))
         return 0;
     map_put(&site->module->signatures, hash, token);
     return token;
@@ -83,8 +76,9 @@ static void add_modifier(struct site *site, enum modifier modifier, struct buffe
     };
     clr_token *type = &site->module->hook_conventions[modifier];
     struct clr_import *import = module_import(site->module);
-    if (!*type && import && emitter(site))
-        COM_CALL(site->emit, DefineTypeRefByName, convention_scope(import), names[modifier], type);
+    struct clr_emit *emit = module_emit(site->module);
+    if (!*type && import && emit)
+        COM_CALL(emit, DefineTypeRefByName, convention_scope(import), names[modifier], type);
     signature->failed |= !*type;
     buffer_add_byte(signature, SIG_OPTIONAL_MODIFIER);
     sig_add_token(signature, *type);
@@ -240,8 +234,8 @@ clr_token site_type_token(struct site *site, struct reader type)
     if (token && import && COM_SUCCEEDS(import, GetTypeSpecFromToken, token, &known, &size) &&
         size == type.left && memcmp(known, type.next, size) == 0)
         return token;
-    if (emitter(site) &&
-        COM_SUCCEEDS(site->emit, GetTokenFromTypeSpec, type.next, (uint32_t)type.left, &token))
+    struct clr_emit *emit = module_emit(site->module);
+    if (emit && COM_SUCCEEDS(emit, GetTokenFromTypeSpec, type.next, (uint32_t)type.left, &token))
         map_put(&site->module->signatures, hash, token);
     else
         site->failed = true;
@@ -273,17 +267,29 @@ enum verdict site_rewrite(struct site *site, const struct il_hooks *hooks, struc
     return il_rewrite(original, method.signature, &with_room, &module, result);
 }
 
-/* Its metadata stays closed if it has such a signature already, as it does from .NET 8 on. */
-clr_token site_core_signature(struct site *site)
+static clr_token find_core_signature(const struct module *core)
 {
     static const uint8_t parameters[] = {SIG_NATIVE_INT, SIG_POINTER, SIG_BYREF};
-    clr_token token = site->module->core_signature;
-    for (size_t i = 0; i < COUNT_OF(parameters) && !token && site->module->has_tables; i++)
-        token = tables_find_signature(&site->module->tables,
+    clr_token token = 0;
+    for (size_t i = 0; i < COUNT_OF(parameters) && !token && core->has_tables; i++)
+        token = tables_find_signature(&core->tables,
                                       reader_of((uint8_t[]){0, 1, SIG_VOID, parameters[i]}, 4));
-    token = token ? token : hook_signature(site, HOOK_IN_HANDLER, false, 1, false);
-    site->failed |= !token;
-    return site->module->core_signature = token;
+    return token;
+}
+
+bool site_has_core_signature(struct module *module)
+{
+    if (!module->core_signature && module_is_core_library(module))
+        module->core_signature = find_core_signature(module);
+    return module->core_signature;
+}
+
+clr_token site_core_signature(struct site *site)
+{
+    if (!site_has_core_signature(site->module))
+        site->module->core_signature = hook_signature(site, HOOK_IN_HANDLER, false, 1, false);
+    site->failed |= !site->module->core_signature;
+    return site->module->core_signature;
 }
 
 void site_add_hook_of_this(struct site *site, struct buffer *code, enum hook_use use,
@@ -300,9 +306,4 @@ void site_add_hook_of_this(struct site *site, struct buffer *code, enum hook_use
     il_add(code, IL_LDC_I8, (uintptr_t)hook);
     il_add(code, IL_CONV_I, 0);
     il_add(code, IL_CALLI, signature);
-}
-
-void site_close(struct site *site)
-{
-    COM_RELEASE(site->emit);
 }

@@ -13,8 +13,7 @@ struct site {
     uint32_t row;
     uint32_t id;          /* the method's, for as long as the process lives */
     struct reader edited; /* the body that a chained profiler has made, if any */
-    struct clr_emit *emit;
-    uint32_t own_locals; /* known once one has been added */
+    uint32_t own_locals;  /* known once one has been added */
     bool failed;
 };
 
@@ -66,6 +65,8 @@ void site_add_hook_of_this(struct site *site, struct buffer *code, enum hook_use
 /* In the core library: for a managed call that takes one address. */
 clr_token site_core_signature(struct site *site);
 
-void site_close(struct site *site);
+/* Whether it is the core library and has such a signature already, as from .NET 8 on. Its metadata
+ * can then stay closed. Needs the module's lock. */
+bool site_has_core_signature(struct module *module);
 
 #endif

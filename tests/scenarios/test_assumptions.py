@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 from driver import RUNTIMES, clrsight, eventually, program, record, rows, running, view
-from processes import compile_c
+from processes import compile_c, service
 from snapshot_reader import summaries
 from toolchain import host
 
@@ -34,6 +34,17 @@ def test_no_type_is_loaded_on_a_thread_that_the_runtime_does_not_know(runtime):
 def test_a_dynamic_method_keeps_the_start_of_a_long_name():
     record(["--calls"], program("Ids", "long"))
     assert [row for row in rows("methods", "--untraced") if "Longxxxx" in row["method"]]
+
+
+@pytest.mark.parametrize("runtime", [8, 10, pytest.param(9, marks=everything)])
+def test_tracing_begins_safely_while_metadata_is_read_and_code_tiers_up(runtime):
+    flags = ["--counts", "--include", "System.Private.Xml.dll"]
+    assert record(flags, program("Signatures", runtime=runtime)).stdout == "ready\n"
+    for _ in range(3):
+        with service(runtime=runtime, name="Signatures") as target, target.attached(*flags):
+            assert target.ask("") == "a_x0020_b"
+        # Its caller tiers up just as the tool attaches, and would inline it.
+        assert len([row for row in rows("calls") if row["method"] == "System.Xml.XmlConvert.EncodeName"]) == 2
 
 
 def differing(way, command):

@@ -225,6 +225,7 @@ const struct probe contexts_probe = {
     .without_main_slot = "load contexts are not listed, since another profiler has the main slot",
     .subject = NOTICE_CONTEXTS,
     .state_bytes = sizeof(struct contexts),
+    .uses_core_signature = true,
     .start = start,
     .hear = hear,
     .instrument = instrument,

@@ -269,6 +269,7 @@ const struct probe dispose_probe = {
                          "slot" PROBE_TRY_CHAIN,
     .subject = NOTICE_DISPOSE,
     .state_bytes = sizeof(struct dispose),
+    .uses_core_signature = true,
     .start = start,
     .hear = hear,
     .tick = tick,

@@ -73,7 +73,7 @@ bool task_numbers_after_gc(struct task_numbers *numbers)
     numbers->in_gc = false;
     map_free(&numbers->by_address);
     ARRAY_EACH (task, numbers->tasks) {
-        uintptr_t address = *(const volatile uintptr_t *)task->place;
+        uintptr_t address = handles_target(task->place);
         if (!address) {
             handles_destroy(task->place);
             continue;
