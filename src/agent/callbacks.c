@@ -68,11 +68,11 @@ static COM_API hresult module_loaded(UNUSED void *self, clr_id id, hresult statu
     uint64_t start_ns = os_monotonic_ns();
     struct module *module = status < 0 ? NULL : modules_add(id);
     if (module)
-        atomic_store(&module->is_loading, true);
+        atomic_store(&module->loading_thread, os_thread_id());
     tell((struct happening){ON_MODULE_LOADED, .id = id, .module = module, .failed = !module});
     if (module) {
         rewriter_request(module, false);
-        atomic_store(&module->is_loading, false);
+        atomic_store(&module->loading_thread, 0);
         atomic_store(&module->agent_ns, os_monotonic_ns() - start_ns);
     }
     return COM_OK;

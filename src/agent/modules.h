@@ -33,8 +33,8 @@ struct module {
     struct tables tables; /* of its image, unless it is emitted or they are not understood */
     bool has_tables;
     bool unloading;
-    _Atomic bool is_loading;          /* so that no other thread uses it yet */
-    _Atomic bool needs_tokens;        /* some wanted method will add to its metadata */
+    _Atomic uint32_t loading_thread; /* while no other can use it; then 0 */
+    _Atomic bool prepared_for_writing;
     _Atomic bool originals_may_run;   /* frames of wanted methods may be running unrewritten code */
     _Atomic bool has_inlinees;        /* some wanted method may be inlined in precompiled code */
     _Atomic int inlines_only_its_own; /* 1 or -1, once it is known */
@@ -95,7 +95,7 @@ bool module_list_types(const struct module *module, struct type_list *out); /* a
 /* Opened on first use, since that costs time and memory. NULL on failure. */
 struct clr_import *module_import(struct module *module);
 
-/* The same for writing. The first call is not safe at all times: see rewriter_request. */
+/* The same for writing. The first call is not safe at all times: see writable.h. */
 struct clr_emit *module_emit(struct module *module);
 
 /* Starts a namer that knows `token`, and opens the metadata only if the image does not have it. */

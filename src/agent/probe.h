@@ -79,7 +79,7 @@ struct instance {
     bool verbose;      /* with the events of that level */
     void *state;       /* zeroed, of the probe's state_bytes */
     uint64_t bit;      /* if it rewrites code: its own among all that can be at work together */
-    _Atomic bool told_of_domains; /* by the rewriter */
+    _Atomic bool told_of_domains, missed_pause; /* by the rewriter */
 };
 
 #define PROBE_TRY_CHAIN "; start clrsight where that one is named, with --chain inherited"

@@ -5,6 +5,7 @@
 #include "agent/inliners.h"
 #include "agent/runtime.h"
 #include "agent/site.h"
+#include "agent/writable.h"
 #include "format/calls.h"
 
 _Static_assert(sizeof(struct il_moved) == sizeof(struct clr_il_map), "the map is passed as it is");
@@ -33,25 +34,27 @@ static uint64_t wanted_by(const struct module *module, uint32_t row)
     return row < module->methods.count ? module->methods.items[row].wanted_by : 0;
 }
 
-static bool is_trusted(struct instance *instance, struct module *module, uint32_t row)
+static bool is_trusted(struct instance *instance, struct module *module)
 {
-    if (instance->capture->options.full_trust || !domains_may_restrict(module))
+    if (!runtime.framework || instance->capture->options.full_trust ||
+        !domains_may_restrict(module))
         return true;
     if (!atomic_exchange(&instance->told_of_domains, true))
         capture_notice(
             instance->capture, instance->probe->subject,
             "code outside its first AppDomain was left alone, since rewritten code fails "
             "in a sandbox; if it has none, add --full-trust");
-    if (instance->probe->instrumented)
-        instance->probe->instrumented(instance, &(struct site){module, row}, VERDICT_REFUSED);
     return false;
 }
 
 bool rewriter_want(struct instance *instance, struct module *module, uint32_t row,
                    bool may_be_inlined)
 {
-    if (runtime.framework && !is_trusted(instance, module, row))
+    if (!is_trusted(instance, module) || !writable_prepare(instance, module)) {
+        if (instance->probe->instrumented)
+            instance->probe->instrumented(instance, &(struct site){module, row}, VERDICT_REFUSED);
         return true;
+    }
     if (may_be_inlined)
         atomic_store(&module->has_inlinees, true);
     os_lock(&module->lock);
@@ -59,8 +62,6 @@ bool rewriter_want(struct instance *instance, struct module *module, uint32_t ro
     bool ok = state && (!module_can_rejit(module) || ARRAY_PUSH(module->pending, row));
     if (ok)
         state->wanted_by |= instance->bit;
-    if (!(instance->probe->uses_core_signature && site_has_core_signature(module)))
-        atomic_store(&module->needs_tokens, true);
     os_unlock(&module->lock);
     return ok;
 }
@@ -164,27 +165,8 @@ static void keep_searchable(struct module *module, struct batch *batch, struct b
     ARRAY_FREE(searches);
 }
 
-static void open_in_pause(void *module)
-{
-    os_sleep_ns(NS_PER_MS); /* for threads that are loading or compiling, which stop only later */
-    module_emit(module);
-}
-
-/* Opening a module for writing moves all its tables, which the runtime reads without a lock. So
- * that is done before anything can use the module, or else while the program is suspended. */
-static void open_for_tokens(struct module *module)
-{
-    if (!atomic_load(&module->needs_tokens) || atomic_load(&module->emit) ||
-        module->flags & CLR_MODULE_DYNAMIC)
-        return;
-    if (atomic_load(&module->is_loading) || !RUNTIME_HAS(SuspendRuntime) ||
-        !runtime_while_suspended(open_in_pause, module))
-        module_emit(module);
-}
-
 void rewriter_request(struct module *module, bool running)
 {
-    open_for_tokens(module);
     struct batch batch = {0}, inliners = {0};
     os_lock(&module->lock);
     ARRAY_EACH (row, module->pending) {
