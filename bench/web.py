@@ -75,10 +75,8 @@ def throughput(folder: Path) -> None:
 
     def variant(name: str, target: Server) -> Callable[[], Run]:
         def measure() -> Run:
-            if name not in watchers:
-                return target.load(2)
-            with beside(watchers[name](target), folder):
-                target.load(1)  # while it starts
+            with beside(watchers[name](target), folder) if name in watchers else ExitStack():
+                target.load(1)  # while the watcher starts, and the server wakes up
                 return target.load(2)
         return measure
 
