@@ -158,6 +158,13 @@ bool objects_have_known_head(void)
     return runtime.string_length == OBJECT_LENGTH && runtime.string_characters == STRING_UNITS;
 }
 
+bool objects_have_messages(const struct module *core)
+{
+    const struct tables *tables = &core->tables;
+    return !core->has_tables ||
+           tables_find_field(tables, tables_find_type(tables, "System", "Exception"), "_message");
+}
+
 /* From .NET 8 on that string never moves. The runtimes before it no longer change. */
 bool objects_start_with_type(void)
 {

@@ -29,6 +29,12 @@ bool objects_have_known_head(void);
 /* Whether String.Empty starts with its type; true too until it exists. Not in a hook. */
 bool objects_start_with_type(void);
 
+/* Whether the core library's exceptions have their message in the field `_message`. */
+struct module;
+bool objects_have_messages(const struct module *core);
+#define OBJECTS_NO_MESSAGES \
+    "exceptions have no messages, since its runtime keeps them in a way that is not known"
+
 /* A static field of the core library. All is 0 if its type has not loaded: this loads none, which
  * would crash on a thread that the runtime does not know. Not in a hook. */
 struct static_field {

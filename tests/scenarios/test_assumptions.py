@@ -155,7 +155,8 @@ def with_other_names(*names):
 
 @everything
 def test_a_message_that_is_not_found_is_owned_up_to():
-    record(["--exceptions"], [with_other_names("_message"), *program("Waits", "exceptions")[1:]])
+    record(["--exceptions", "--values"], [with_other_names("_message"), *program("Waits", "exceptions")[1:]])
+    owns_up("trace", "exceptions have no messages", "--limit", "0")
     answer = view("exceptions")
     assert not answer["complete"] and "exceptions have no messages" in str(answer["warnings"])
     assert sum(row["count"] for row in answer["rows"]) > 1000 and not any(row["message"] for row in answer["rows"])

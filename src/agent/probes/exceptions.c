@@ -20,14 +20,7 @@ static bool wanted(const struct options *options)
 static void do_without_messages(struct instance *self)
 {
     if (!atomic_exchange(&((struct exceptions *)self->state)->told, true))
-        capture_notice(self->capture, NOTICE_EXCEPTIONS,
-                       "exceptions have no messages, since its runtime keeps them in a way that is "
-                       "not known");
-}
-
-static bool has_message(const struct tables *core)
-{
-    return tables_find_field(core, tables_find_type(core, "System", "Exception"), "_message");
+        capture_notice(self->capture, NOTICE_EXCEPTIONS, OBJECTS_NO_MESSAGES);
 }
 
 /* The field, since the property would run the program's code. IL can throw any object. */
@@ -53,7 +46,7 @@ static void hear(struct instance *self, const struct happening *happening)
 {
     struct capture *capture = self->capture;
     const struct module *core = core_library_of(happening);
-    if (core && core->has_tables && !has_message(&core->tables))
+    if (core && !objects_have_messages(core))
         do_without_messages(self);
     if ((happening->kind != ON_THROWN && happening->kind != ON_CAUGHT) || capture->paused ||
         !happening->object)

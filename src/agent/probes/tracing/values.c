@@ -2,6 +2,7 @@
 
 #include "agent/capture.h"
 #include "agent/objects.h"
+#include "agent/probes/table.h"
 #include "agent/runtime.h"
 #include "base/text.h"
 #include "base/unicode.h"
@@ -186,6 +187,9 @@ bool values_start(struct values *values, struct capture *capture, struct lane_se
 
 void values_hear(struct values *values, const struct happening *happening)
 {
+    const struct module *core = core_library_of(happening);
+    if (core && !objects_have_messages(core))
+        capture_notice(values->capture, NOTICE_CALLS, OBJECTS_NO_MESSAGES);
     bool whole = true;
     if (happening->kind == ON_MODULE_UNLOADING)
         types_forget_collectible(values->types);
