@@ -75,7 +75,9 @@ def throughput(folder: Path) -> None:
 
     def variant(name: str, target: Server) -> Callable[[], Run]:
         def measure() -> Run:
-            with beside(watchers[name](target), folder) if name in watchers else ExitStack():
+            with ExitStack() as watching:
+                if name in watchers:
+                    watching.enter_context(beside(watchers[name](target), folder))
                 target.load(1)  # while the watcher starts, and the server wakes up
                 return target.load(2)
         return measure
