@@ -1,14 +1,10 @@
-#include "control/attach.h"
+#include "cli/attached.h"
 #include "cli/command.h"
 #include "cli/monitor.h"
-#include "control/environment.h"
 #include "control/target.h"
-#include "format/drain.h"
 #include "os/channel.h"
 #include "os/child.h"
 #include "output/console.h"
-
-enum { RESTORE_TIMEOUT_MS = 30 * 1000 };
 
 const struct flag wait_flags[] = {
     {.name = "--wait", .help = "wait for the process to start, or to load the runtime"},
@@ -30,32 +26,7 @@ static void follow(struct session *session, int interrupts)
     while (!waits[0].ready && !waits[1].ready && !drain_is_over(&session->drain))
         os_wait_any(waits, COUNT_OF(waits), drain_step(&session->drain));
     drain_end(&session->drain, waits[0].ready ? END_VANISHED : END_FINISHED);
-    /* The agent hangs up in turn, once the program has its own code back. */
-    os_channel_stop_sending(session->attachment.channel);
-    os_wait_any(waits, 1, RESTORE_TIMEOUT_MS);
-}
-
-static bool start(struct session *session, struct error *err)
-{
-    int pool = drain_create(&session->drain, &session->writer, false,
-                            session->attachment.process.is_32_bit);
-    if (pool < 0)
-        return error_system(err, "Raise `ulimit -f` or `-v`.", "cannot make shared memory");
-    const char *ignored;
-    bool started = attach_request(&session->attachment,
-                                  (struct request_record){VERB_START, session->options.text}, pool,
-                                  &ignored, err);
-    os_close(pool);
-    if (!started) {
-        pool_unmap(&session->drain.pool);
-        /* The agent knows that the slot is taken; the variables say by whom. */
-        if (strstr(err->message, "main profiler slot"))
-            environment_leaves_main_slot(&session->target.environment, err);
-        return false;
-    }
-    session->attachment.process.attached = true;
-    drain_begin(&session->drain, session->attachment.process, &session->options);
-    return true;
+    attached_leave(&session->attachment);
 }
 
 static bool explain_no_snapshot(const struct session *session, struct monitor *monitor,
@@ -79,8 +50,10 @@ static bool record(struct session *session, const char *path, struct error *err)
     monitor.needs_snapshot = session->options.snapshots == 1 && !session->options.stacks;
     /* From here on there are files to clear away, ours and in the process's folder. */
     int interrupts = os_take_interrupts();
-    bool opened = attach_open(&session->attachment, &session->target, session->options.text, err);
-    bool started = opened && start(session, err);
+    struct attached_request request = {&session->target, &session->options, &session->writer};
+    bool started =
+        attach_open(&session->attachment, &session->target, session->options.text, err) &&
+        attached_start(&session->attachment, request, &session->drain, err);
     if (started && !quiet && !monitor.needs_snapshot)
         console_say("recording process %" PRIu32
                     " (%s); Ctrl+C ends the recording, not the program",

@@ -1,12 +1,10 @@
 #include "cli/live.h"
 
 #include "base/need.h"
-#include "control/environment.h"
+#include "cli/attached.h"
 #include "control/target.h"
 #include "os/channel.h"
 #include "os/child.h"
-
-enum { RESTORE_TIMEOUT_MS = 30 * 1000 };
 
 static void observe(void *observer, const struct chunk *chunk, const uint8_t *payload)
 {
@@ -30,28 +28,6 @@ static bool read_options(struct live *live, const struct arguments *arguments,
     return read;
 }
 
-static bool start(struct live *live, struct error *err)
-{
-    int pool = drain_create(&live->drain, &live->writer, false, live->attachment.process.is_32_bit);
-    if (pool < 0)
-        return error_system(err, "Raise `ulimit -f` or `-v`.", "cannot make shared memory");
-    const char *ignored;
-    live->drain.pool.header->allowance = live->allowance;
-    live->began =
-        attach_request(&live->attachment, (struct request_record){VERB_START, live->options.text},
-                       pool, &ignored, err);
-    os_close(pool);
-    if (!live->began) {
-        pool_unmap(&live->drain.pool);
-        if (strstr(err->message, "main profiler slot"))
-            environment_leaves_main_slot(&live->target.environment, err);
-        return false;
-    }
-    live->attachment.process.attached = true;
-    drain_begin(&live->drain, live->attachment.process, &live->options);
-    return true;
-}
-
 bool live_begin(struct live *live, const char *target, const struct arguments *arguments,
                 const struct words *more, struct error *err)
 {
@@ -67,8 +43,11 @@ bool live_begin(struct live *live, const char *target, const struct arguments *a
     live->writer.observe = observe;
     live->writer.observer = live;
     live->interrupts = os_take_interrupts();
-    return attach_open(&live->attachment, &live->target, live->options.text, err) &&
-           start(live, err);
+    struct attached_request request = {&live->target, &live->options, &live->writer,
+                                       live->allowance};
+    live->began = attach_open(&live->attachment, &live->target, live->options.text, err) &&
+                  attached_start(&live->attachment, request, &live->drain, err);
+    return live->began;
 }
 
 bool live_step(struct live *live)
@@ -90,9 +69,7 @@ void live_end(struct live *live)
     drain_end(&live->drain, live->vanished ? END_VANISHED : END_FINISHED);
     writer_close(&live->writer);
     live->writer_closed = true;
-    /* The agent hangs up in turn, once the program has its own code back. */
-    os_channel_stop_sending(live->attachment.channel);
-    os_wait_any(&(struct os_wait){.handle = live->attachment.channel}, 1, RESTORE_TIMEOUT_MS);
+    live->restored = attached_leave(&live->attachment);
 }
 
 void live_free(struct live *live)

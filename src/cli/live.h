@@ -22,7 +22,7 @@ struct live {
     struct monitor monitor;
     void (*observe_for_monitor)(void *monitor, const struct chunk *chunk, const uint8_t *payload);
     int interrupts;
-    bool has_writer, writer_closed, began, vanished;
+    bool has_writer, writer_closed, began, vanished, restored;
 };
 
 /* The options are the flags among `arguments`, and then `more`. End it even on failure. */

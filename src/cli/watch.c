@@ -203,7 +203,9 @@ static void sum_up(struct watch *watch)
     caveats_free(&caveats);
     console_say("printed %s call%s and skipped %s; %s", units_count(watch->printed).text,
                 units_plural(watch->printed), units_count(watch->skipped).text,
-                watch->live.vanished ? "the process has ended" : "the code is restored");
+                watch->live.vanished   ? "the process has ended"
+                : watch->live.restored ? "the code is restored"
+                                       : "the code is not restored yet");
 }
 
 static bool follow(struct watch *watch, struct error *err)

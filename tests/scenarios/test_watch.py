@@ -1,11 +1,12 @@
 """`watch`, and `ctl static`."""
 import json
+import os
 import re
 import signal
 from contextlib import contextmanager
 
 import pytest
-from driver import RUNTIMES, clrsight, line_of
+from driver import RUNTIMES, clrsight, eventually, line_of
 from processes import read_line, service, started
 from toolchain import TOOL
 
@@ -28,6 +29,21 @@ def rest(tool, interrupt=False):
 
 def static(shop, *words):
     return json.loads(shop.ctl("static", "--format", "json", *words))["value"]
+
+
+@pytest.mark.everything
+def test_the_code_of_a_stopped_program_is_not_said_to_be_restored():
+    with service(name="Shopfront") as shop:
+        with watching(shop, "Pricing.Quote") as tool:
+            os.kill(shop.pid, signal.SIGSTOP)
+            try:
+                os.waitid(os.P_PID, shop.pid, os.WSTOPPED)
+                said = rest(tool, interrupt=True)[1]
+            finally:
+                os.kill(shop.pid, signal.SIGCONT)
+        assert "may be stopped" in said and "the code is not restored yet" in said
+        eventually(lambda: shop.ctl("status") == "idle\n")
+        assert shop.ask("quote 7 x") == "14"
 
 
 @pytest.mark.parametrize("runtime", RUNTIMES)
