@@ -7,6 +7,8 @@
 #include "output/console.h"
 #include "views/view.h"
 
+#include <errno.h>
+
 /* In the order of the help. */
 /* clang-format off */
 static const struct command *const commands[] = {
@@ -145,6 +147,9 @@ int main(int argc, char **argv)
     int code = EXIT_CANNOT_PROFILE;
     if (os_serve_controller() || error_system(&err, NULL, "cannot watch " ENV_CONTROLLER))
         code = dispatch(argv + 1, (size_t)MAX(argc, 1) - 1, &err);
+    /* For what was printed and not flushed, such as the help. A reader may leave early. */
+    if (code == EXIT_DONE && fflush(stdout) != 0 && errno != EPIPE)
+        code = exit_code_of(error_system(&err, NULL, "cannot write to stdout"), &err);
     if (*err.message)
         console_error(&err);
     return code;

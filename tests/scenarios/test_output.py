@@ -74,9 +74,10 @@ def test_a_table_fits_the_terminal(name):
     assert "\x1b[1m" in on_terminal(name, "out.clrs")[0]
 
 
-def test_output_that_cannot_be_written_is_an_error():
+@pytest.mark.parametrize("words", [["calls", SAMPLE], ["--version"], ["calls", "--help"], ["feed", "--folder"]])
+def test_output_that_cannot_be_written_is_an_error(words):
     with open("/dev/full", "w") as full:
-        done = subprocess.run([TOOL, "calls", SAMPLE], stdout=full, stderr=subprocess.PIPE, text=True)
+        done = subprocess.run([TOOL, *words], stdout=full, stderr=subprocess.PIPE, text=True)
     assert done.returncode == 3 and "No space left" in done.stderr
 
 
