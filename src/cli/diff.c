@@ -112,7 +112,10 @@ static bool show_to_people(const struct changes *changes, uint64_t limit, bool a
     if (left_out)
         buffer_printf(&out, "(%s more row%s; --limit 0 shows all)\n", units_count(left_out).text,
                       units_plural(left_out));
-    buffer_add_text(&out, real ? "" : "No change beyond the noise.\n");
+    if (!real)
+        buffer_add_text(&out, changes->compared.count
+                                  ? "No change beyond the noise.\n"
+                                  : "Nothing was compared: no measure is in both recordings.\n");
     console_clear_progress();
     bool written = fputs(buffer_text(&out), stdout) >= 0 && !fflush(stdout);
     console_warn(&changes->caveats);

@@ -3,6 +3,7 @@ import json
 
 import pytest
 from driver import clrsight, program, record
+from toolchain import ROOT
 
 PROBES = ["--cpu", "--alloc", "--exceptions", "--dispose", "--heap=exit", "--counts=untimed"]
 
@@ -35,6 +36,11 @@ def test_a_program_against_itself_shows_no_change(files):
     assert {"cpu", "calls", "alloc", "heap", "exceptions", "undisposed"} == {measure for measure, _ in table}
     done = clrsight("diff", files["first"], files["first"])
     assert done.returncode == 0 and done.stdout.endswith("No change beyond the noise.\n")
+
+
+def test_recordings_with_no_measure_in_common_are_not_called_the_same():
+    done = clrsight("diff", ROOT / "tests/recordings/v1-pulled.clrs", ROOT / "tests/recordings/v1-calls.clrs")
+    assert "Nothing was compared" in done.stdout and "No change" not in done.stdout
 
 
 def test_real_changes_are_found_and_nothing_else(files):
