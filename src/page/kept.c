@@ -34,7 +34,7 @@ static struct number number_of(uint64_t value)
 static bool has_probe(const struct recording *recording, enum weight_kind kind)
 {
     struct error ignored;
-    return recording && stack_profile_possible(kind, recording, &SELECT_ALL, &ignored);
+    return stack_profile_possible(kind, recording, &SELECT_ALL, &ignored);
 }
 
 /* A view whose probe was off answers with the flag to record with. */
@@ -59,7 +59,7 @@ static void keep_profiles(struct keeper *keeper)
         if (!has_probe(keeper->source.recording, kind))
             continue;
         KEEP(keeper, flame, "flame", "--probe", weight_names[kind]);
-        if (has_probe(keeper->source.baseline, kind))
+        if (keeper->source.baseline) /* without the probe, its answer says so */
             KEEP(keeper, flame, "flame", "--probe", weight_names[kind], "--baseline");
         if (kind != WEIGHT_CALLS)
             KEEP(keeper, table, "source", "--probe", weight_names[kind]);

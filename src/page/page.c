@@ -60,10 +60,17 @@ static void add_row(struct table *table, const struct cell *cells)
         table->limit = table->rows + 1;
 }
 
+static void keep_heading(struct table *table, const char *text)
+{
+    struct asking *asking = table->state;
+    if (!asking->heading.size)
+        buffer_add_text(&asking->heading, text);
+}
+
 bool asking_add_rows(struct asking *asking, const struct view *view, uint64_t limit,
                      struct error *err)
 {
-    static const struct table_format format = {"page", false, begin_rows, add_row};
+    static const struct table_format format = {"page", false, begin_rows, add_row, keep_heading};
     struct table table = {&format, .limit = limit, .state = asking};
     buffer_add_byte(asking->json, '[');
     bool answered = query_answer(&asking->query, view, &table, err);
@@ -79,6 +86,10 @@ static bool add_view(struct asking *asking, const struct view *view, struct erro
     buffer_add_text(asking->json, "\"rows\":");
     bool answered = flags_number(asking->query.arguments, "--limit", &limit, err) &&
                     asking_add_rows(asking, view, limit, err);
+    if (asking->heading.size) {
+        buffer_add_text(asking->json, ",\"heading\":");
+        json_add_string(asking->json, buffer_text(&asking->heading));
+    }
     buffer_add_byte(asking->json, ',');
     return answered;
 }
@@ -141,9 +152,14 @@ struct page_answer page_ask(const struct page_source *source, const char *const 
     } else {
         out.failed = true;
         buffer_clear(&out.json);
+        if (source->baseline && asking.query.recording == source->baseline) {
+            struct error cause = err;
+            error_set(&err, cause.hint, "the baseline: %s", cause.message);
+        }
         page_add_error(&out.json, &err);
     }
     need(!out.json.failed);
+    buffer_free(&asking.heading);
     caveats_free(&asking.query.caveats);
     flags_free(&arguments);
     return out;

@@ -11,6 +11,7 @@ struct asking {
     size_t room;
     struct buffer *json;
     bool cut;
+    struct buffer heading; /* the first that a view has for people */
 };
 
 /* Each appends its members of an object, and a comma after each; or fails. */

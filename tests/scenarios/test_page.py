@@ -61,6 +61,7 @@ def bookshop(tmp_path_factory):
         "findings": [row["summary"] for row in view("report")["rows"]],
         "search": [marks["search"], marks["sell 1"]],
         "duration": rows("info")[0]["duration_ns"],
+        "gc": rows("gc")[0]["time_ns"],
         "calls": len(rows("trace")),
         "distancePercent": 100 * distance / sum(row["self_ns"] for row in cpu),
         "residentMegabytes": resident,
@@ -104,6 +105,15 @@ def test_each_process_has_its_own_heap(way):
     record(["--counts", "--heap=exit"], ["sh", "-c", '"$@" && "$@"', "sh", *program("cases/AwkwardNames")])
     with page_of(way, "out.clrs") as address:
         browse("scenarios.js", "twoProcesses", address, pid=rows("info")[0]["pid"])
+
+
+@MAINLY_OFFLINE
+def test_what_a_recording_does_not_know_is_not_made_up(way):
+    record(["--counts=untimed"], program("Flight", "first"))
+    shutil.move("out.clrs", "untimed.clrs")
+    record(["--calls", "--exceptions", "--keep", "1MB"], program("Flight", "rounds=1000"))
+    with page_of(way, "out.clrs", "--baseline", Path("untimed.clrs").resolve()) as address:
+        browse("scenarios.js", "unknowns", address)
 
 
 def test_a_live_recording_is_followed_and_steered():

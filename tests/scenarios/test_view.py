@@ -139,7 +139,9 @@ def test_wrong_usage_and_wrong_questions_are_explained(viewer):
 
 @pytest.mark.parametrize("name", ["gc", "trace", "alloc", "heap types", "memory", "dispose", "native", "report"])
 def test_a_view_answers_as_on_the_command_line(viewer, name):
-    assert viewer.ask(name) == {**view(name, file=EVERY_PROBE), "cut": False}
+    answer = viewer.ask(name)
+    assert answer.pop("heading", "") in clrsight(*name.split(), EVERY_PROBE).stdout
+    assert answer == {**view(name, file=EVERY_PROBE), "cut": False}
     assert viewer.ask("events", "--limit", "2")["cut"]
 
 

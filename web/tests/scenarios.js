@@ -108,6 +108,12 @@ async function ranges(reader) {
     await reader.press("a", "b");
     assert.match(await reader.text(STATUS), /1 before · 1,200 now · \+1,199/);
     assert.equal((await reader.row("Name", "System.InvalidOperationException"))["Self change"], "−1");
+    await reader.open({ section: "flame", probe: "exceptions", before: "baseline", thread: 1 });
+    assert.equal(/Whole baseline/.test(await reader.text()), served);
+
+    // Shares are of what the range has.
+    await reader.open({ section: "gc", range: rangeOf([facts.gc - 1, facts.gc + 1]) });
+    assert.deepEqual(await reader.page.locator("main .share small").allTextContents(), ["100.0%"]);
 
     await reader.open({ section: "exceptions" });
     await reader.click("button", "sell 2");
@@ -142,6 +148,9 @@ async function trace(reader) {
     await reader.clickRow("Till.Charge");
     // Neither number survives being a double.
     assert.match(await reader.text(".panel"), /Price 12.50\n[^]*card 9007199254740993\n/);
+    if (served) return;
+    await reader.search("false");
+    assert.match((await reader.rows()).at(-1).Call, /^Program.Work\(.*= false$/);
 }
 
 async function heap(reader) {
@@ -184,9 +193,27 @@ async function heap(reader) {
     assert.equal(/left out of the offline file[^]*clrsight view/.test(await reader.text()), !served);
 }
 
+async function partOfMemory(reader) {
+    await reader.open({ section: "memory", limit: 2 });
+    near(/^([\d.]+) MB resident/.exec(await reader.text(".owners"))[1], facts.residentMegabytes, 0.51);
+    assert.doesNotMatch(await reader.text("main .table"), /%/);
+
+    // Only Wine keeps an owner's resident bytes back, so they are taken out of the answer here.
+    await reader.page.route(/w=memory&w=--limit&w=9999/, async (route) => {
+        const json = await (await route.fetch()).json();
+        for (const row of json.rows) if (row.path !== "unidentified") row.resident_bytes = null;
+        await route.fulfill({ json });
+    });
+    await reader.open({ section: "memory", limit: 9999 });
+    assert.equal((await reader.row("Owner", "managed")).Resident, "–");
+}
+
 async function tables(reader) {
     await reader.open({ section: "memory" });
     near(/^([\d.]+) MB resident/.exec(await reader.text(".owners"))[1], facts.residentMegabytes, 0.51);
+    assert.match(await reader.text(".owners"), /resident in Bookshop \(pid \d+\), snapshot 5 at /);
+    if (served) await partOfMemory(reader);
+    await reader.open({ section: "memory" });
     await reader.search("managed/gen2");
     assert.deepEqual(
         (await reader.rows()).map((row) => row.Owner),
@@ -295,6 +322,19 @@ const scenarios = {
         assert.match(await reader.text(), /Cut short Only the first 2 rows/);
         await reader.click("button", "Load up to 10,000");
         assert.doesNotMatch(await reader.text(), /Only the first/);
+    },
+
+    async unknowns(reader) {
+        await reader.open({ section: "trace" });
+        assert.match((await reader.rows())[0].Call, /^Flight.Main.*entered earlier$/);
+        await reader.clickRow("Flight.Main");
+        assert.match(await reader.text(".panel"), /Start\s+not recorded/);
+        assert.ok(await reader.page.getByRole("button", { name: "Select the time of this call" }).isDisabled());
+
+        await reader.open({ section: "flame", probe: "calls", before: "baseline" });
+        assert.match(await reader.text(), /One recording has times, and the other only numbers of calls/);
+        await reader.open({ section: "flame", probe: "exceptions", before: "baseline" });
+        assert.match(await reader.text(), /The baseline: this recording was made without --exceptions/);
     },
 
     async twoProcesses(reader) {

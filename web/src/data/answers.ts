@@ -9,6 +9,8 @@ export type Row = Record<string, unknown>;
 
 export interface Rows<R = Row> extends Answer {
     rows: R[];
+    /** What the view prints above its table, if anything. */
+    heading?: string;
     /** The limit left rows out. */
     cut: boolean;
 }

@@ -3,7 +3,16 @@ import type { Flame, Frame } from "../data/answers";
 import { served } from "../data/ask";
 import { amount, baseName, change, count, counted, finder, sentence, share, visible } from "../data/format";
 import { addressOf, adjust, go, place } from "../data/place";
-import { processFlags, rangeAt, rangeFlags, rangeText, threadFlags, type Range } from "../data/selection";
+import {
+    chosenProcess,
+    chosenThread,
+    processFlags,
+    rangeAt,
+    rangeFlags,
+    rangeText,
+    threadFlags,
+    type Range,
+} from "../data/selection";
 import { useAbout, useAnswer, type Asked } from "../data/use-answer";
 import { amountColumn, changeColumn, methodColumn, shareColumn, textColumn } from "../parts/columns";
 import { Search, Toggle, Toolbar } from "../parts/controls";
@@ -187,7 +196,8 @@ function useSide(words: string[] | null, range: Range | null, timed: boolean): A
 function Remarks({ now, before, range }: { now: Side; before: Side | null; range: Range | null }) {
     const about = useAbout();
     const pinned = rangeAt("before");
-    const { unit, estimated, timed } = now.flame;
+    const { unit, timed } = now.flame;
+    const narrowed = chosenProcess() !== null || chosenThread() !== null;
     const merged = now.flame.folded_nodes + (before?.flame.folded_nodes ?? 0);
     const ranged = timed && (served || !!now.snapped);
     const spanOf = (side: Side, asked: Range | null) =>
@@ -207,8 +217,14 @@ function Remarks({ now, before, range }: { now: Side; before: Side | null; range
                     {pinned ? spanOf(before, pinned) : visible(baseName(about.baseline ?? ""))}. Now:{" "}
                     {amount(unit, now.total)}, in {spanOf(now, range)}. Widths are of both together.
                     {place.scale && " Values from before are scaled to the same total."}
-                    {estimated && " Both are sampled, so small changes are noise."}
+                    {(now.flame.estimated || before.flame.estimated) &&
+                        " It rests on samples, so small changes are noise."}
                     {place.before === place.range && " Now select another range."}
+                </Note>
+            )}
+            {before && !pinned && narrowed && (
+                <Note label="Whole baseline" grave>
+                    It has all its processes and threads, but “now” has only what is selected.
                 </Note>
             )}
             {!before && now.snapped && (
@@ -284,6 +300,10 @@ export function FlameSection() {
                 <Pending asked={now} />
             ) : comparing && !before.answer ? (
                 <Pending asked={before} />
+            ) : before.answer && before.answer.flame.unit !== now.answer.flame.unit ? (
+                <Blank title="One recording has times, and the other only numbers of calls">
+                    Record both with the same flags, or compare the numbers with <code>clrsight diff</code>.
+                </Blank>
             ) : (
                 <>
                     <Remarks now={now.answer} before={before.answer ?? null} range={range} />

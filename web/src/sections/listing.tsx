@@ -104,18 +104,21 @@ export function Listing({ listed }: { listed: Listed }) {
     ]);
     const { answer } = asked;
     const [chosen, setChosen] = useState<Row | null>(null);
+    const inRange = useMemo(
+        () => answer?.rows.filter((row) => served || !listed.timed || within(range, row.time_ns as number)) ?? [],
+        [answer, place.range],
+    );
     const columns = useMemo(() => {
-        const own = listed.columns(answer && !answer.cut ? answer.rows : null);
+        const own = listed.columns(answer && !answer.cut ? inRange : null);
         const mixed = answer?.rows.some((row) => row.pid !== answer.rows[0].pid);
         return mixed ? [idColumn("Process", number("pid")), ...own] : own;
-    }, [answer]);
+    }, [inRange]);
     const rows = useMemo(() => {
         const found = finder(place.find);
         const wanted = (row: Row) =>
-            (served || !listed.timed || within(range, row.time_ns as number)) &&
-            (!place.find || Object.values(row).some((value) => typeof value === "string" && found(value)));
-        return sorted(answer?.rows.filter(wanted) ?? [], columns);
-    }, [answer, place.find, place.sort, place.range]);
+            !place.find || Object.values(row).some((value) => typeof value === "string" && found(value));
+        return sorted(inRange.filter(wanted), columns);
+    }, [inRange, place.find, place.sort]);
     const index = useMemo(() => {
         if (!chosen) return -1;
         return rows.includes(chosen)

@@ -21,27 +21,30 @@ interface Leaf {
 interface Part {
     key: string;
     name: string;
-    resident: number;
+    /** A sum is unknown if any part of it is. */
+    resident: number | null;
     committed: number | null;
     children: Part[];
 }
 
+const added = (a: number | null, b: number | null) => (a === null || b === null ? null : a + b);
+
 function treeOf(leaves: Leaf[]): Part[] {
-    const root: Part = { key: "", name: "", resident: 0, committed: null, children: [] };
+    const root: Part = { key: "", name: "", resident: 0, committed: 0, children: [] };
     const parts = new Map([["", root]]);
     for (const leaf of leaves) {
         let above = root;
         for (const name of leaf.path.split("/")) {
             const key = `${above.key}/${name}`;
-            const part = parts.get(key) ?? { key, name, resident: 0, committed: null, children: [] };
+            const part = parts.get(key) ?? { key, name, resident: 0, committed: 0, children: [] };
             if (!parts.has(key)) above.children.push(part);
             parts.set(key, part);
-            part.resident += leaf.resident_bytes ?? 0;
-            if (leaf.committed_bytes !== null) part.committed = (part.committed ?? 0) + leaf.committed_bytes;
+            part.resident = added(part.resident, leaf.resident_bytes);
+            part.committed = added(part.committed, leaf.committed_bytes);
             above = part;
         }
     }
-    for (const part of parts.values()) part.children.sort((a, b) => b.resident - a.resident);
+    for (const part of parts.values()) part.children.sort((a, b) => (b.resident ?? 0) - (a.resident ?? 0));
     return root.children;
 }
 
@@ -58,41 +61,56 @@ const HUES: Record<string, number | undefined> = {
     files: 90,
     shared: 48,
 };
-const colourOf = ({ name }: Part) =>
+const colourOf = ({ name }: Pick<Part, "name">) =>
     Object.hasOwn(HUES, name) ? `hsl(${HUES[name]} 62% 60%)` : name === "profiler" ? "#9aa1b1" : "#6b7280";
 
-function Tree({ leaves }: { leaves: Leaf[] }) {
+function Owners({ owners, whole }: { owners: Part[]; whole: number }) {
+    return (
+        <>
+            <div class="stacked">
+                {owners.map(
+                    ({ resident, ...part }) =>
+                        resident !== null && (
+                            <span
+                                key={part.key}
+                                title={`${visible(part.name)}: ${bytes(resident)} (${share(resident, whole)})`}
+                                style={{ flexGrow: `${resident}`, background: colourOf(part) }}
+                            />
+                        ),
+                )}
+            </div>
+            <div class="keys">
+                {owners.map((part) => (
+                    <span key={part.key} style={{ "--colour": colourOf(part) }}>
+                        {visible(part.name)}
+                    </span>
+                ))}
+            </div>
+        </>
+    );
+}
+
+function Tree({ answer: { rows: leaves, heading, cut } }: { answer: Rows<Leaf> }) {
     const owners = useMemo(() => treeOf(leaves), [leaves]);
     const roots = useMemo(() => treeOf(leaves.filter((leaf) => finder(place.find)(leaf.path))), [leaves, place.find]);
-    const whole = sum(owners, (part) => part.resident);
+    const [amount, ...remarks] = visible(heading ?? "").split(/(?= resident)/);
+    const listed = sum(leaves, (leaf) => leaf.resident_bytes);
+    // Shares of a part would mislead.
+    const whole = cut || owners.some((part) => part.resident === null) ? null : listed;
     return (
         <>
             <figure class="owners">
                 <figcaption>
-                    <b>{bytes(whole)}</b> resident
+                    <b>{amount}</b>
+                    {remarks}
                 </figcaption>
-                <div class="stacked">
-                    {owners.map((part) => (
-                        <span
-                            key={part.key}
-                            title={`${visible(part.name)}: ${bytes(part.resident)} (${share(part.resident, whole)})`}
-                            style={{ flexGrow: `${part.resident}`, background: colourOf(part) }}
-                        />
-                    ))}
-                </div>
-                <div class="keys">
-                    {owners.map((part) => (
-                        <span key={part.key} style={{ "--colour": colourOf(part) }}>
-                            {visible(part.name)}
-                        </span>
-                    ))}
-                </div>
+                {whole !== null && <Owners owners={owners} whole={whole} />}
             </figure>
             <TreeTable
                 label="Memory"
                 roots={roots}
                 startsOpen={(part, depth) =>
-                    !!place.find || (depth === 0 && part.resident >= whole / 5 && part.children.length <= 12)
+                    !!place.find || (depth === 0 && (part.resident ?? 0) >= listed / 5 && part.children.length <= 12)
                 }
                 columns={[
                     shareColumn("Resident", "bytes", (part: Part) => part.resident, whole),
@@ -116,7 +134,7 @@ export function MemorySection() {
                     <Caveats of={asked.answer} />
                     {!served && rangeAt("range") && <WholeRecording />}
                     <AllThreads />
-                    <Tree leaves={asked.answer.rows} />
+                    <Tree answer={asked.answer} />
                 </>
             ) : (
                 <Pending asked={asked} />

@@ -22,7 +22,8 @@ interface Call {
     method: string;
     signature: string;
     module: string;
-    start_ns: number;
+    /** Null if it was entered before what the recording has. */
+    start_ns: number | null;
     end_ns: number | null;
     duration_ns: number | null;
     self_ns: number | null;
@@ -32,6 +33,8 @@ interface Call {
     exception: string | null;
     this?: Value;
     out?: Record<string, Value> | null;
+    found_in?: string | null;
+    transition?: "to_native" | "from_native" | null;
 }
 
 /** In characters, for one value on a line. */
@@ -39,6 +42,7 @@ const ROOM = 50;
 const DEPTHS: Options = [["", "All levels"], ...[1, 2, 3, 5, 8, 13].map((n) => [`${n}`, `${n} deep`] as const)];
 
 const idOf = (call: Call) => `${call.thread}.${call.seq}`;
+const startOf = (call: Call) => call.start_ns ?? 0;
 
 /** Null is a result only where values were recorded and the method has one. */
 const hasResult = (call: Call) =>
@@ -55,6 +59,8 @@ function Line({ call }: { call: Call }) {
                 <b>{visible(splitMethod(call.method)[1])}</b>
                 {call.args && <span class="dim">({visible(args.join(", "))})</span>}
             </code>
+            {call.transition === "to_native" && <code class="outcome clip dim">native</code>}
+            {call.start_ns === null && <code class="outcome clip cut">entered earlier</code>}
             {hasResult(call) && <code class="outcome clip result">= {visible(brief(call.result, ROOM))}</code>}
             {call.outcome !== "returned" && (
                 <code class={`outcome clip ${call.outcome === "threw" ? "more" : "cut"}`}>
@@ -73,7 +79,8 @@ const COLUMNS: Column<Call>[] = [
 ].map((column) => ({ ...column, order: undefined }));
 
 function focusOn({ start_ns: from, end_ns: to, thread }: Call) {
-    if (to !== null) go({ section: "trace", range: rangeKey({ from, to: to + 1 }), thread: served ? thread : null });
+    if (from !== null && to !== null)
+        go({ section: "trace", range: rangeKey({ from, to: to + 1 }), thread: served ? thread : null });
 }
 
 function Details({ call, onClose }: { call: Call; onClose: () => void }) {
@@ -93,17 +100,18 @@ function Details({ call, onClose }: { call: Call; onClose: () => void }) {
             <Facts
                 facts={[
                     ["Exception", call.exception && visible(call.exception)],
+                    ["Found in", call.found_in && visible(call.found_in)],
                     ["Method", visible(call.method)],
                     ["Signature", visible(call.signature)],
                     ["Module", visible(call.module)],
                     ["Thread", visible(`${call.thread} ${call.thread_name ?? ""}`)],
-                    ["Start", moment(call.start_ns, 1e5)],
+                    ["Start", call.start_ns === null ? "not recorded" : moment(call.start_ns, 1e5)],
                     ["Duration", call.duration_ns !== null && duration(call.duration_ns)],
                     ["Self", call.self_ns !== null && duration(call.self_ns)],
                     ["Outcome", call.outcome.replace("_", " ")],
                 ]}
             />
-            <button disabled={call.end_ns === null} onClick={() => focusOn(call)}>
+            <button disabled={call.start_ns === null || call.end_ns === null} onClick={() => focusOn(call)}>
                 Select the time of this call
             </button>
         </Panel>
@@ -117,11 +125,15 @@ function narrowed(calls: Call[]): Call[] {
         [
             call.method,
             call.exception,
-            ...[call.args, call.result, call.this].map((value) => (value ? brief(value, Infinity) : "")),
+            ...[call.args, call.result, call.this, call.out].map((value) =>
+                value == null ? "" : brief(value, Infinity),
+            ),
         ].join(" ");
     return calls.filter(
         (call) =>
-            within(range, call.start_ns) && (!depth || call.depth < depth) && (!place.find || found(textOf(call))),
+            (call.start_ns === null ? !range : within(range, call.start_ns)) &&
+            (!depth || call.depth < depth) &&
+            (!place.find || found(textOf(call))),
     );
 }
 
@@ -136,7 +148,7 @@ function Calls({ all, flat }: { all: Call[]; flat: boolean }) {
         for (const call of calls) {
             while (stack.length && stack[stack.length - 1].depth >= call.depth) stack.pop();
             // A range may begin deep in another thread's stack. What comes after an await began later.
-            if (stack.length && stack[0].thread !== call.thread && call.start_ns < stack[stack.length - 1].start_ns)
+            if (stack.length && stack[0].thread !== call.thread && startOf(call) < startOf(stack[stack.length - 1]))
                 stack.length = 0;
             if (stack.length) shown.callers.add(stack[stack.length - 1]);
             if (stack.length <= hiddenBelow) {
