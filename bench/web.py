@@ -79,7 +79,8 @@ def throughput(folder: Path) -> None:
                 if name in watchers:
                     watching.enter_context(beside(watchers[name](target), folder))
                 target.load(1)  # while the watcher starts, and the server wakes up
-                return target.load(2)
+                measured = target.load(2)
+            return measured
         return measure
 
     with ExitStack() as stack:
