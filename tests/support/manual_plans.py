@@ -66,7 +66,7 @@ PLANS = {
     "docs/jobs/native-memory.md": Plan("shop", slow=True, tables=True, varying=(r"GC slack \d+ \+ ", COUNTS)),
     "docs/jobs/startup.md": Plan(slow=True, varying=("^Slowest.*", "^Longest.*", COUNTS)),
     "docs/jobs/starvation.md": Plan("shop", slow=True, varying=(r"Task\.Result", COUNTS)),
-    "docs/jobs/values.md": Plan(slow=True, varying=(r" \[on thread \d+\]", r"14\d,\d+")),
+    "docs/jobs/values.md": Plan(slow=True, varying=(r"14\d,\d+",)),
 }
 
 

@@ -11,6 +11,8 @@ from toolchain import environment
 # What differs from run to run on every page: times, sizes, shares, and the ids of processes and threads.
 VARYING = [r"[\d.,]*\d (?:ns|us|ms|s|[kMG]B)\b", r"[\d.]+%", r"\d\d:\d\d:[\d.]*\d", r"\.NET [\d.]+",
            r"(?:(?<=[pt]id )|(?<=process )|(?<=thread ))\d+"]
+# What some runs say and others do not: the code after an await may run on the thread that began the call.
+SOMETIMES = r" \[on thread \d+\]"
 
 # A command that goes on until Ctrl+C, and what it says once it has begun.
 ENDLESS = {r"attach": "recording process", r"push \d+ ": "pushing process", r"watch": "watching",
@@ -19,6 +21,7 @@ ENDLESS = {r"attach": "recording process", r"push \d+ ": "pushing process", r"wa
 
 def first_missing(shown, printed, varying=()):
     """The lines that are shown must be printed in that order, with any between them. `...` stands for anything."""
+    shown, printed = (re.sub(SOMETIMES, "", text) for text in (shown, printed))
     lines = iter(" ".join(line.split()) for line in printed.splitlines())
     for line in shown.splitlines():
         fixed = re.split("|".join([*VARYING, *varying, r"\.\.\."]), " ".join(line.split()))
