@@ -2,6 +2,8 @@
 
 #include "base/need.h"
 #include "check/parts.h"
+#include "check/stretch.h"
+#include "model/pauses.h"
 
 #include <math.h>
 
@@ -139,7 +141,9 @@ static void add_aspect(struct changes *changes, const struct aspect *aspect,
         const struct survey *survey =
             side_survey(sides[i], aspect->source, &sides[i]->selection, &errors[i]);
         grouped[i].survey = survey;
-        there[i] = survey && !(survey->untimed && aspect->facet == FACET_SIZE);
+        there[i] = survey && !(survey->untimed && aspect->facet == FACET_SIZE) &&
+                   stretch_check(sides[i]->recording, &sides[i]->selection, aspect->source, survey,
+                                 &(bool){false}, &errors[i]);
     }
     if (there[0] != there[1])
         caveats_warn(&changes->caveats, "`%s` is not compared; %s%s", aspect->name,
@@ -168,9 +172,11 @@ static uint64_t window_ns(const struct side *side, bool *whole)
 {
     uint64_t longest = 0;
     EACH_SELECTED (process, &side->selection, side->recording) {
-        longest = MAX(longest,
-                      time_range_ns(selection_range(&side->selection, side->recording, process)));
-        *whole &= !process->attached && process->end.reason != END_FINISHED;
+        struct time_range range = selection_range(&side->selection, side->recording, process);
+        uint64_t paused_ns = pauses_ns(side->recording, process, range);
+        longest = MAX(longest, time_range_ns(range) - paused_ns);
+        *whole &= !paused_ns && !process->kept_from_ticks && !process->attached &&
+                  process->end.reason != END_FINISHED;
     }
     return longest;
 }

@@ -85,6 +85,7 @@ static void describe(struct judgement *judgement, const struct reading *now,
         return;
     buffer_add_text(out, "; baseline ");
     add_amount(out, before->amount, judgement->value, measure->unit);
+    buffer_add_text(out, before->of_stretch ? " while that was recorded" : "");
     if (judgement->limit == judgement->baseline)
         return;
     buffer_add_text(out, ", limit ");

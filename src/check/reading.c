@@ -1,6 +1,7 @@
 #include "check/reading.h"
 
 #include "base/need.h"
+#include "check/stretch.h"
 #include "model/heap/heap.h"
 #include "model/heap/names.h"
 #include "model/test_choice.h"
@@ -213,64 +214,6 @@ static void add_shared(struct reading *reading, const struct rule *rule, struct 
               "some of it is outside the test method, and may as well be another test's");
 }
 
-/* How much of the activity's time the probes were paused for. */
-static uint64_t paused_ns(const struct activity *activity)
-{
-    const struct process *process = activity->process;
-    struct selection all = SELECT_ALL;
-    struct event_list events = selection_events(&all, activity->recording);
-    struct options options;
-    struct error ignored;
-    bool paused = options_from_text(process->options, &options, &ignored) && options.paused;
-    bool ever = false; /* else the marks are the user's */
-    ARRAY_EACH (notice, process->notices)
-        ever |= notice->subject == NOTICE_PAUSED;
-    uint64_t since = activity->from_ns, sum = 0;
-    ARRAY_EACH (timed, events) {
-        const struct event *event = timed->event;
-        if (!ever || event->kind != EVENT_MARK || event->process != process ||
-            !text_equal(event->name, paused ? "resume" : "pause"))
-            continue;
-        uint64_t ns = MIN(MAX(timed->time_ns, activity->from_ns), activity->to_ns);
-        sum += paused ? ns - since : 0;
-        since = ns;
-        paused = !paused;
-    }
-    options_free(&options);
-    ARRAY_FREE(events);
-    return sum + (paused ? activity->to_ns - since : 0);
-}
-
-/* A rule is about the stretch that the user chose to record, but there must be one; and a test must
- * be all in it. */
-static bool check_time(struct reading *reading, enum source source, struct error *err)
-{
-    const struct selection *selection = &reading->selection;
-    bool ran = false, watched = false, missed = false;
-    EACH_SELECTED (process, selection, reading->side->recording) {
-        struct activity activity =
-            activity_open(reading->side->recording, process, selection, NULL);
-        if (selection->tests)
-            test_choice_narrow(selection->tests, process, &activity.from_ns, &activity.to_ns);
-        if (activity.from_ns >= activity.to_ns)
-            continue;
-        uint64_t paused = source == SOURCE_PAUSES ? 0 : paused_ns(&activity);
-        ran = true;
-        watched |= paused < activity.to_ns - activity.from_ns;
-        missed |= paused > 0;
-        reading->of_stretch |= paused || (!selection->tests && process->end.reason == END_FINISHED);
-    }
-    if (!ran && !selects_all_time(selection))
-        return error_set(
-            err,
-            "`clrsight info FILE` tells how long it is, and `clrsight tests FILE` when tests ran.",
-            "the recording has nothing of that between --from and --to");
-    return !missed || (watched && !selection->tests) ||
-           error_set(err, "Record without --paused, or resume earlier.",
-                     "the probes were paused %s",
-                     selection->tests ? "while that test ran" : "all that time");
-}
-
 bool reading_take(struct reading *reading, struct side *side, const struct rule *rule,
                   struct error *err)
 {
@@ -282,7 +225,8 @@ bool reading_take(struct reading *reading, struct side *side, const struct rule 
     if (!selection_check(&reading->selection, side->recording, err))
         return false;
     const struct survey *survey = side_survey(side, source, &reading->selection, err);
-    if (!survey || (source != SOURCE_HEAP && !check_time(reading, source, err)))
+    if (!survey || !stretch_check(side->recording, &reading->selection, source, survey,
+                                  &reading->of_stretch, err))
         return false;
     reading->survey = survey;
     reading->amount = add_up(reading->survey, rule);

@@ -291,10 +291,33 @@ static void of_merged(struct caveats *caveats, const struct process *process, un
         caveats_of_probe(caveats, process, probe);
 }
 
+/* Otherwise an empty answer would look as if nothing had happened then. */
+static void of_time(struct caveats *caveats, const struct recording *recording,
+                    const struct selection *selection)
+{
+    struct time_range all = {UINT64_MAX, 0};
+    EACH_SELECTED (process, selection, recording) {
+        struct timeline timeline = recording_timeline(recording, process);
+        all.from_ns = MIN(all.from_ns, timeline_ns(&timeline, process->start_ticks));
+        all.to_ns = MAX(all.to_ns, timeline_ns(&timeline, process_last_ticks(process)));
+    }
+    if (all.from_ns > all.to_ns)
+        return;
+    const char *what = selection->process ? "that process" : "the recording";
+    if (selection->from_ns > all.to_ns)
+        caveats_warn(caveats, "--from is past the end of %s, which is at %s", what,
+                     units_duration(all.to_ns).text);
+    else if (selection->to_ns < all.from_ns)
+        caveats_warn(caveats, "--to is before the start of %s, which is at %s", what,
+                     units_duration(all.from_ns).text);
+}
+
 void caveats_of_recording(struct caveats *caveats, struct recording *recording,
                           const struct selection *selection, unsigned rests_on)
 {
     of_file(caveats, recording);
+    if (!selects_all_time(selection) && !selection->only)
+        of_time(caveats, recording, selection);
     if (selection->tests) {
         test_choice_own_up(selection, caveats);
         rests_on |= RESTS_ON(NOTICE_TESTS);

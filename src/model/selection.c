@@ -111,22 +111,38 @@ bool selection_check(struct selection *selection, const struct recording *record
     selection->thread_by_number = has_thread(selection, recording);
     return has_thread(selection, recording) ||
            error_set(err, "`clrsight events FILE --kind thread_start` lists its threads.",
-                     "the recording has no thread '%s'", selection->thread);
+                     "%s has no thread '%s'", selection->process ? "that process" : "the recording",
+                     selection->thread);
 }
 
-bool selection_find_mark(const struct recording *recording, const char *name, uint64_t *ns)
+/* UINT64_MAX if there is none. */
+static uint64_t first_mark_ns(const struct selection *selection, const struct recording *recording,
+                              const char *name, uint64_t after_ns)
 {
-    bool found = false;
-    ARRAY_EACH (process, recording->processes) {
-        struct timeline timeline = recording_timeline(recording, *process);
-        ARRAY_EACH (event, (*process)->events) {
+    uint64_t first_ns = UINT64_MAX;
+    EACH_SELECTED (process, selection, recording) {
+        struct timeline timeline = recording_timeline(recording, process);
+        ARRAY_EACH (event, process->events) {
             if (event->kind != EVENT_MARK || !text_equal(event->name, name))
                 continue;
-            *ns = MIN(found ? *ns : UINT64_MAX, timeline_ns(&timeline, event->ticks));
-            found = true;
+            uint64_t ns = timeline_ns(&timeline, event->ticks);
+            first_ns = ns >= after_ns ? MIN(first_ns, ns) : first_ns;
         }
     }
-    return found;
+    return first_ns;
+}
+
+bool selection_find_mark(const struct selection *selection, const struct recording *recording,
+                         const char *name, uint64_t *ns)
+{
+    bool is_own = first_mark_ns(selection, recording, name, 0) != UINT64_MAX;
+    const struct selection *among = is_own ? selection : &SELECT_ALL;
+    uint64_t found_ns = first_mark_ns(among, recording, name, selection->from_ns);
+    if (found_ns == UINT64_MAX)
+        found_ns = first_mark_ns(among, recording, name, 0);
+    if (found_ns != UINT64_MAX)
+        *ns = found_ns;
+    return found_ns != UINT64_MAX;
 }
 
 static int by_time(const void *left, const void *right)

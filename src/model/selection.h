@@ -43,8 +43,10 @@ uint64_t process_watched_ns(const struct process *process, struct time_range ran
 uint64_t selection_watched_ns(const struct selection *selection, const struct recording *recording,
                               const char *probe);
 
-/* The time of the earliest mark of that name. */
-bool selection_find_mark(const struct recording *recording, const char *name, uint64_t *ns);
+/* The time of the earliest mark of that name. Those of the selected processes come before others,
+ * and then those from `selection->from_ns` on. */
+bool selection_find_mark(const struct selection *selection, const struct recording *recording,
+                         const char *name, uint64_t *ns);
 
 bool selection_has_probe(const struct selection *selection, const struct recording *recording,
                          const char *probe);

@@ -2,6 +2,7 @@
 #include "report/inquiry.h"
 
 #include "model/heap/heap.h"
+#include "model/pauses.h"
 #include "model/test_choice.h"
 #include "os/clock.h"
 
@@ -9,19 +10,20 @@ static const struct {
     const char *name;
     void (*look)(struct inquiry *inquiry);
     bool of_weights; /* so it can be told of one thread, and of a pulled recording */
+    bool pausable;   /* its probes see nothing while the recording is paused */
 } topics[TOPIC_COUNT] = {
     {"leaks", look_for_leaks},
     {"waste in the heap", look_for_waste},
     {"memory outside the heap", look_outside_the_heap},
-    {"undisposed objects", look_for_undisposed},
-    {"thread-pool starvation", look_for_starvation},
-    {"blocking on tasks", look_for_blocking},
-    {"lock contention", look_for_contention, true},
-    {"exception storms", look_for_exceptions, true},
+    {"undisposed objects", look_for_undisposed, .pausable = true},
+    {"thread-pool starvation", look_for_starvation, .pausable = true},
+    {"blocking on tasks", look_for_blocking, .pausable = true},
+    {"lock contention", look_for_contention, .of_weights = true, .pausable = true},
+    {"exception storms", look_for_exceptions, .of_weights = true, .pausable = true},
     {"GC pauses", look_for_gc_pauses},
-    {"heavy allocation", look_for_allocation, true},
+    {"heavy allocation", look_for_allocation, .of_weights = true, .pausable = true},
     {"slow start-up", look_at_startup},
-    {"a hot path", look_for_hot_path, true},
+    {"a hot path", look_for_hot_path, .of_weights = true, .pausable = true},
 };
 
 static void look_for(struct inquiry *inquiry)
@@ -35,6 +37,8 @@ static void look_for(struct inquiry *inquiry)
         inquiry_miss(inquiry, "a pulled recording has only sums; record one process");
     else if (inquiry->from_ns >= inquiry->to_ns)
         inquiry_miss(inquiry, "the recording has nothing of that time");
+    else if (inquiry->paused_ns == time_range_ns(inquiry_range(inquiry)))
+        inquiry_miss(inquiry, "the probes were paused all that time");
     else
         topics[inquiry->topic].look(inquiry);
     report->topics[inquiry->topic].missed += inquiry->missed;
@@ -70,6 +74,9 @@ static void examine(struct report_findings *report, struct query *query,
         if (query->selection.tests)
             test_choice_narrow(query->selection.tests, activity->process, &inquiry.from_ns,
                                &inquiry.to_ns);
+        if (topics[topic].pausable)
+            inquiry.paused_ns =
+                pauses_ns(query->recording, activity->process, inquiry_range(&inquiry));
         look_for(&inquiry);
     }
     put_causes_first(report, first);

@@ -1,5 +1,6 @@
 /* GC pauses, and the allocation that causes them. */
 #include "model/events.h"
+#include "model/pauses.h"
 #include "report/series.h"
 
 enum { LONG_PAUSE_NS = 500 * NS_PER_MS };
@@ -92,8 +93,11 @@ void look_for_gc_pauses(struct inquiry *inquiry)
     else if (!process_has_probe(inquiry->process, "alloc"))
         finding_say(inquiry, "Record with --alloc to see what fills the heap.");
     else if (inquiry_ask(inquiry, &methods, &alloc_view, "--by method") && methods.rows) {
+        uint64_t recorded_ns =
+            inquiry_span_ns(inquiry) -
+            pauses_ns(inquiry->recording, inquiry->process, inquiry_range(inquiry));
         finding_say(inquiry, "The program allocated about %s a second.",
-                    units_bytes(rate_of(sum_of_bytes(&methods), inquiry_ns(inquiry))).text);
+                    units_bytes(rate_of(sum_of_bytes(&methods), recorded_ns)).text);
         say_allocators(inquiry, &methods);
     }
     finding_command(inquiry, "gc", "", NULL);
@@ -121,7 +125,7 @@ void look_for_allocation(struct inquiry *inquiry)
         inquiry_ask(inquiry, &methods, &alloc_view, "--by method") && methods.rows) {
         struct pauses pauses = add_pauses(inquiry, NULL);
         uint64_t bytes = sum_of_bytes(&methods);
-        finding_begin(inquiry, "allocation", share_of(pauses.sum_ns, inquiry_ns(inquiry)),
+        finding_begin(inquiry, "allocation", share_of(pauses.sum_ns, inquiry_span_ns(inquiry)),
                       "The program allocated about %s %s: %s a second.", units_bytes(bytes).text,
                       inquiry_when(inquiry), units_bytes(rate_of(bytes, inquiry_ns(inquiry))).text);
         say_allocators(inquiry, &methods);

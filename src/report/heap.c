@@ -23,6 +23,18 @@ static struct snapshot_list snapshots_of(struct inquiry *inquiry)
     return list;
 }
 
+/* There is no need to record again if they are only of another time. */
+static void miss_snapshots(struct inquiry *inquiry, size_t needed, const char *otherwise)
+{
+    struct inquiry whole = {
+        .recording = inquiry->recording, .process = inquiry->process, .selection = SELECT_ALL};
+    whole.selection.only = inquiry->process;
+    struct snapshot_list all = snapshots_of(&whole);
+    inquiry_miss(inquiry,
+                 all.count >= needed ? "too few of its snapshots are of that time" : otherwise);
+    ARRAY_FREE(all);
+}
+
 /* .NET's own tables fill a little as a program warms up; but the threads and timers that it holds
  * are the user's. Rows with no root are outside the heap. */
 static bool is_leak(const struct answer *leaks, size_t row)
@@ -191,7 +203,7 @@ void look_for_leaks(struct inquiry *inquiry)
                          snapshot->record.note);
     }
     if (snapshots.count < 2) {
-        inquiry_miss(inquiry, "needs several snapshots: record with --heap=every:10s");
+        miss_snapshots(inquiry, 2, "needs several snapshots: record with --heap=every:10s");
         tell_growth(inquiry);
     } else if (inquiry_can_load_heap(inquiry)) {
         tell_leaks(inquiry, &snapshots);
@@ -257,7 +269,7 @@ void look_for_waste(struct inquiry *inquiry)
     struct snapshot_list snapshots = snapshots_of(inquiry);
     struct answer found = {0};
     if (!snapshots.count)
-        inquiry_miss(inquiry, "needs a snapshot: record with --heap=exit");
+        miss_snapshots(inquiry, 1, "needs a snapshot: record with --heap=exit");
     else if (inquiry_can_load_heap(inquiry))
         inquiry_ask(inquiry, &found, &heap_inspect_view,
                     inquiry_text(inquiry, "--snapshot %" PRIu32, ARRAY_LAST(snapshots)->number));

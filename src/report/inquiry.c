@@ -2,6 +2,7 @@
 
 #include "model/heap/growth.h"
 #include "model/heap/names.h"
+#include "model/pauses.h"
 #include "model/test_choice.h"
 
 enum { HURRIED_OBJECTS = 2 * 1000 * 1000 };
@@ -70,12 +71,18 @@ void inquiry_narrow(struct inquiry *inquiry, uint64_t from_ns, uint64_t to_ns)
     inquiry->selection.to_ns = MIN(inquiry->selection.to_ns, (to_ns / NS_PER_MS + 1) * NS_PER_MS);
     inquiry->from_ns = MAX(inquiry->from_ns, inquiry->selection.from_ns);
     inquiry->to_ns = MIN(inquiry->to_ns, inquiry->selection.to_ns);
+    if (inquiry->paused_ns)
+        inquiry->paused_ns =
+            pauses_ns(inquiry->recording, inquiry->process, inquiry_range(inquiry));
 }
 
 const char *inquiry_when(struct inquiry *inquiry)
 {
     if (inquiry->recording->merged)
         return inquiry_text(inquiry, "within %s of process time",
+                            units_duration(inquiry_ns(inquiry)).text);
+    if (inquiry->paused_ns)
+        return inquiry_text(inquiry, "within the %s for which it was recorded",
                             units_duration(inquiry_ns(inquiry)).text);
     if (selects_all_time(&inquiry->selection))
         return inquiry_text(inquiry, "within %s", units_duration(inquiry_ns(inquiry)).text);

@@ -20,6 +20,7 @@ struct inquiry {
     struct selection selection; /* this process, and the time that is being looked at */
     uint64_t from_ns, to_ns;    /* that time, within what the recording has */
     enum topic topic;
+    uint64_t paused_ns; /* of that time; 0 for a topic that is recorded through a pause */
     bool missed;
     struct shown_stack shown;
     struct buffer text;
@@ -54,11 +55,21 @@ bool inquiry_ask(struct inquiry *inquiry, struct answer *answer, const struct vi
 
 struct activity inquiry_activity(struct inquiry *inquiry);
 
-/* Never 0. */
+static inline struct time_range inquiry_range(const struct inquiry *inquiry)
+{
+    return (struct time_range){inquiry->from_ns, inquiry->to_ns};
+}
+
+/* From end to end. Never 0. */
+static inline uint64_t inquiry_span_ns(const struct inquiry *inquiry)
+{
+    return MAX(process_watched_ns(inquiry->process, inquiry_range(inquiry)), 1);
+}
+
+/* What rates are over: the time in which the topic was recorded. Never 0. */
 static inline uint64_t inquiry_ns(const struct inquiry *inquiry)
 {
-    struct time_range range = {inquiry->from_ns, inquiry->to_ns};
-    return MAX(process_watched_ns(inquiry->process, range), 1);
+    return MAX(inquiry_span_ns(inquiry) - inquiry->paused_ns, 1);
 }
 
 /* Narrows the time for the rest of this topic. */

@@ -1,4 +1,5 @@
 /* The thread pool: starved, or with workers that block on tasks. */
+#include "model/pauses.h"
 #include "report/waiting.h"
 
 #include <time.h>
@@ -184,6 +185,9 @@ static void add_pool_readings(struct inquiry *inquiry, struct groups *groups)
         if (record.kind != RECORD_THREAD_POOL || !activity_selects(&activity, pool->ticks, 0))
             continue;
         uint64_t ns = activity_ns(&activity, pool->ticks);
+        if (inquiry->paused_ns && ns > before_ns + LONGEST_GAP_NS)
+            before_ns +=
+                pauses_ns(inquiry->recording, inquiry->process, (struct time_range){before_ns, ns});
         if (pool->blocked)
             add_task_wait(inquiry, groups, activity_stack(&activity, pool->stack),
                           pool->blocked * MIN(ns - before_ns, NS_PER_SECOND));

@@ -4,7 +4,7 @@ enum { MAX_SLICES = 100 * 1000 };
 
 static uint64_t slice_seconds(const struct inquiry *inquiry)
 {
-    return inquiry_ns(inquiry) / NS_PER_SECOND / MAX_SLICES + 1;
+    return inquiry_span_ns(inquiry) / NS_PER_SECOND / MAX_SLICES + 1;
 }
 
 void series_add(struct series *series, const struct inquiry *inquiry, uint64_t ns, uint64_t amount)

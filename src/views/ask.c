@@ -18,7 +18,7 @@ static bool read_time(const struct query *query, const char *flag, uint64_t *ns,
 {
     const char *value = flags_value(query->arguments, flag);
     return !value || units_parse_duration(value, ns) ||
-           selection_find_mark(query->recording, value, ns) ||
+           selection_find_mark(&query->selection, query->recording, value, ns) ||
            error_usage(err, "Write a number and a unit, such as 250ms or 2s.",
                        "%s: '%s' is neither a time nor a mark in this recording", flag, value);
 }

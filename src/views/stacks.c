@@ -203,8 +203,8 @@ static bool run(struct query *query, struct table *table, struct error *err)
     EACH_ACTIVITY (activity, query)
         show_process(query, table, &activity);
     if (!table->all_rows && !query->selection.thread)
-        caveats_lack(&query->caveats,
-                     "no thread was seen: the runtime could not be suspended, or had not started");
+        caveats_lack(&query->caveats, "no thread was seen: the runtime could not be suspended or "
+                                      "had not started, or the recording was paused");
     if (!query->selection.thread && !flags_find(query->arguments, "--no-awaits") &&
         (query->recording->snapshots.all.count ||
          expects_snapshot(query->recording->processes.items[0])))
