@@ -42,6 +42,7 @@ foreach(source ${UNIT_TESTS})
   target_link_libraries(${name} PRIVATE sanitized cmocka)
 endforeach()
 target_sources(test_arm64 PRIVATE ../src/agent/stacks/arm64.c)
+target_sources(test_unwind_data PRIVATE ../src/os/windows/unwind_data.c)
 
 target_sources(test_private_layouts PRIVATE ../src/agent/probes/heap/layout.c ../src/agent/threads.c)
 
@@ -56,7 +57,7 @@ if(CLRSIGHT_GUIDED) # see `make fuzz`
   list(TRANSFORM FUZZ_SOURCES REPLACE "/main\\.c$" "/guided/main.c")
   target_compile_options(sanitized PUBLIC -fsanitize=fuzzer-no-link)
 endif()
-add_executable(fuzz ${FUZZ_SOURCES} ../src/control/agent_image.c)
+add_executable(fuzz ${FUZZ_SOURCES} ../src/control/agent_image.c ../src/os/windows/unwind_data.c)
 set_source_files_properties(../src/control/agent_image.c PROPERTIES
   COMPILE_DEFINITIONS AGENT_PATH="${PROJECT_SOURCE_DIR}/LICENSE") # any file will do
 target_link_libraries(fuzz PRIVATE sanitized $<$<BOOL:${CLRSIGHT_GUIDED}>:-fsanitize=fuzzer>)

@@ -49,7 +49,7 @@ fuzz_target fuzz_recording, fuzz_made_up, fuzz_heap;
 fuzz_target fuzz_il, fuzz_inlinings, fuzz_eh_frame, fuzz_prologs, fuzz_payloads, fuzz_control,
     fuzz_diagnostics, fuzz_proc, fuzz_http, fuzz_reply, fuzz_text, fuzz_options, fuzz_values,
     fuzz_condition, fuzz_rules, fuzz_sql, fuzz_bare_code, fuzz_landmarks, fuzz_executable,
-    fuzz_keys, fuzz_event_log, fuzz_parcel, fuzz_rows, fuzz_spool, fuzz_span;
+    fuzz_keys, fuzz_event_log, fuzz_parcel, fuzz_rows, fuzz_spool, fuzz_span, fuzz_unwind_data;
 
 /* Its sample is an assembly. */
 fuzz_target fuzz_metadata;

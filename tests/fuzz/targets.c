@@ -36,6 +36,7 @@ static const struct {
     {"spool", fuzz_spool},
     {"sql", fuzz_sql},
     {"text", fuzz_text},
+    {"unwind_data", fuzz_unwind_data},
     {"values", fuzz_values},
 };
 

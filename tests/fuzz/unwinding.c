@@ -1,4 +1,5 @@
 /* The unwind tables of libraries, and the machine code from which rules are read. */
+#include "../unit/unwind_image.h"
 #include "agent/stacks/arm64.h"
 #include "agent/stacks/x64.h"
 #include "agent/stacks/x86.h"
@@ -6,6 +7,7 @@
 #include "os/linux/bare_code.h"
 #include "os/linux/eh_frame.h"
 #include "os/linux/x64_instruction.h"
+#include "os/windows/unwind_data.h"
 
 bool fuzz_eh_frame(UNUSED const struct words *samples)
 {
@@ -26,6 +28,33 @@ bool fuzz_eh_frame(UNUSED const struct words *samples)
     bool found = eh_frame_find(reader_for(&segment), index, address, &start, &rule);
     buffer_free(&segment);
     return found && rule.kind != UNWIND_UNKNOWN;
+}
+
+static void check_entry(const struct os_table_entry *entry)
+{
+    EXPECT(entry->rule.kind == UNWIND_FROM_SP || entry->rule.kind == UNWIND_FROM_BP);
+    EXPECT(entry->rule.top_offset >= (entry->rule.kind == UNWIND_FROM_SP ? 8 : 8 - 0xf0));
+    EXPECT(entry->epilog.top_offset >= 8 && entry->epilog.bp_offset <= 0 &&
+           entry->epilog.bp_offset >= -entry->epilog.top_offset);
+}
+
+/* Both ways in: a library that is held, and an entry of the runtime's, which is read by peeking. */
+bool fuzz_unwind_data(UNUSED const struct words *samples)
+{
+    struct buffer image = fuzz_mutate(&unwind_image, sizeof unwind_image);
+    uintptr_t base = (uintptr_t)image.bytes;
+    uintptr_t address = base + (fuzz_below(16) ? AT(plain) + fuzz_below(AT(plain_data) - AT(plain))
+                                               : fuzz_wild_number());
+    struct os_table_entry entry;
+    bool found = unwind_data_find(reader_for(&image), address, &entry);
+    if (found)
+        check_entry(&entry);
+    size_t row = fuzz_below(COUNT_OF(unwind_image.table));
+    if (unwind_data_read(base, base + AT(table) + row * sizeof *unwind_image.table, address,
+                         &entry))
+        check_entry(&entry);
+    buffer_free(&image);
+    return found;
 }
 
 static void read_arm64(void)

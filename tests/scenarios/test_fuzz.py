@@ -14,7 +14,7 @@ RECORDINGS = sorted((ROOT / "tests/recordings").glob("*.clrs"))
     ("payloads", 10_000), ("control", 4000), ("diagnostics", 1000), ("proc", 5000), ("options", 8000),
     ("text", 30_000), ("values", 15_000), ("condition", 20_000), ("http", 50_000), ("reply", 10_000),
     ("bare_code", 10_000), ("landmarks", 10_000), ("executable", 1000), ("keys", 1000), ("event_log", 5000),
-    ("parcel", 1500), ("rows", 300), ("spool", 150), ("span", 5000)])
+    ("parcel", 1500), ("rows", 300), ("spool", 150), ("span", 5000), ("unwind_data", 50_000)])
 def test_fuzz(target, rounds):
     fuzz(target, rounds)
 

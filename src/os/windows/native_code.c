@@ -74,6 +74,17 @@ bool os_find_quick_rule(uintptr_t address, struct os_quick_rule *out)
     return true;
 }
 
+bool os_find_table_entry(UNUSED uintptr_t address, UNUSED struct os_table_entry *out)
+{
+#ifdef _WIN64
+    DWORD64 base = 0;
+    const RUNTIME_FUNCTION *entry = RtlLookupFunctionEntry(address, &base, NULL);
+    return entry && unwind_data_read(base, (uintptr_t)entry, address, out);
+#else
+    return false;
+#endif
+}
+
 bool os_find_code_segment(uintptr_t address, struct reader *out)
 {
     struct reader image;

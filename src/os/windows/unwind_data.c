@@ -1,9 +1,6 @@
 #include "os/windows/unwind_data.h"
 
 #include "os/memory.h"
-#include "os/windows/win32.h"
-
-#ifdef _WIN64
 
 enum { BP = 5, CHAINED = 4 << 3, MAX_CHAIN = 32, MAX_CODES = 256, EPILOG_BYTES = 32 };
 
@@ -14,9 +11,15 @@ enum operation {
     SET_FRAME_POINTER = 3,
     SAVE = 4,
     SAVE_FAR = 5,
+    SPARE = 7,
     SAVE_VECTOR = 8,
     SAVE_VECTOR_FAR = 9,
     MACHINE_FRAME = 10,
+};
+
+/* An entry of a table: Windows' RUNTIME_FUNCTION. */
+struct function {
+    uint32_t begin, end, data;
 };
 
 /* What a table's offsets count from. Without a size it is not an image that is held, and may go. */
@@ -33,13 +36,12 @@ static struct reader fetch(struct area area, uint32_t offset, void *room, size_t
                      offset < area.size ? MIN(size, area.size - offset) : 0);
 }
 
-static RUNTIME_FUNCTION take_function(struct reader *from)
+static bool take_function(struct reader *from, struct function *out)
 {
-    RUNTIME_FUNCTION function = {0};
-    const uint8_t *bytes = reader_take(from, sizeof function);
+    const uint8_t *bytes = reader_take(from, sizeof *out);
     if (bytes)
-        memcpy(&function, bytes, sizeof function);
-    return function;
+        memcpy(out, bytes, sizeof *out);
+    return bytes;
 }
 
 /* A prolog, run backwards. Places count from sp, or from bp once that is the frame pointer. */
@@ -85,7 +87,8 @@ static void undo(struct undoing *state, enum operation operation, unsigned detai
     }
 }
 
-/* The codes of the instructions before `offset`. False for a frame pointer that is not bp. */
+/* The codes of the instructions before `offset`. False for a frame pointer that is not bp, and for
+ * an operation whose length is not known. */
 static bool undo_codes(struct undoing *state, struct reader codes, uint8_t frame_pointer,
                        uint32_t offset)
 {
@@ -94,6 +97,8 @@ static bool undo_codes(struct undoing *state, struct reader codes, uint8_t frame
         uint8_t done_at = reader_byte(&codes), code = reader_byte(&codes);
         enum operation operation = code & 15;
         int64_t operand = (int64_t)reader_fixed(&codes, operand_bytes(operation, code >> 4));
+        if (operation == SPARE || operation > MACHINE_FRAME)
+            return false;
         if (done_at > offset)
             continue;
         if (operation != SET_FRAME_POINTER) {
@@ -109,16 +114,17 @@ static bool undo_codes(struct undoing *state, struct reader codes, uint8_t frame
 }
 
 /* A function in several parts has a chain of entries, which ends at that of its start. */
-static bool read_rule(struct area area, RUNTIME_FUNCTION function, uint32_t place,
+static bool read_rule(struct area area, struct function function, uint32_t place,
                       struct os_table_entry *out)
 {
     uint8_t room[4 + 2 * MAX_CODES + sizeof function];
     struct undoing state = {{UNWIND_FROM_SP}};
-    uint32_t offset = place - function.BeginAddress;
+    uint32_t offset = place - function.begin;
     for (int link = 0; link < MAX_CHAIN; link++, offset = UINT32_MAX) {
-        struct reader data = fetch(area, function.UnwindData & ~1u, room, sizeof room);
-        if (function.UnwindData & 1) { /* it stands for another entry */
-            function = take_function(&data);
+        struct reader data = fetch(area, function.data & ~1u, room, sizeof room);
+        if (function.data & 1) { /* it stands for another entry */
+            if (!take_function(&data, &function))
+                return false;
             continue;
         }
         uint8_t flags = reader_byte(&data), prolog_bytes = reader_byte(&data);
@@ -131,14 +137,17 @@ static bool read_rule(struct area area, RUNTIME_FUNCTION function, uint32_t plac
             return false;
         if (flags & CHAINED) {
             reader_take(&data, 2 * (count % 2));
-            function = take_function(&data);
+            if (!take_function(&data, &function))
+                return false;
             continue;
         }
         int64_t top = state.top + 8;
+        if (top > INT32_MAX || state.bp_at - top != (int32_t)(state.bp_at - top))
+            return false;
         state.rule.top_offset = (int32_t)top;
         state.rule.bp_offset = state.saved_bp ? (int32_t)(state.bp_at - top) : 0;
         state.rule.bp_at_top = state.saved_bp && state.bp_at == top;
-        out->function = area.base + function.BeginAddress;
+        out->function = area.base + function.begin;
         out->body = out->function + prolog_bytes;
         out->rule = state.rule;
         return true;
@@ -146,20 +155,30 @@ static bool read_rule(struct area area, RUNTIME_FUNCTION function, uint32_t plac
     return false;
 }
 
-static bool search(struct area image, uint32_t place, RUNTIME_FUNCTION *out)
+static uint32_t field(struct area image, uint32_t offset)
 {
-    const IMAGE_NT_HEADERS *headers =
-        (const IMAGE_NT_HEADERS *)(image.base + ((const IMAGE_DOS_HEADER *)image.base)->e_lfanew);
-    IMAGE_DATA_DIRECTORY table =
-        headers->OptionalHeader.DataDirectory[IMAGE_DIRECTORY_ENTRY_EXCEPTION];
-    for (uint32_t low = 0, high = table.Size / sizeof *out; low < high;) {
+    struct reader from = fetch(image, offset, NULL, 4);
+    return (uint32_t)reader_fixed(&from, 4);
+}
+
+static bool search(struct area image, uint32_t place, struct function *out)
+{
+    enum { HEADERS_AT = 0x3c, MAGIC_AT = 24, COUNT_AT = 132, TABLE_AT = 160, TABLE_BYTES_AT = 164 };
+    enum { PE32_PLUS = 0x20b, TABLE_INDEX = 3 };
+    uint32_t headers = field(image, HEADERS_AT), table = field(image, headers + TABLE_AT);
+    if ((uint16_t)field(image, headers + MAGIC_AT) != PE32_PLUS ||
+        field(image, headers + COUNT_AT) <= TABLE_INDEX)
+        return false;
+    for (uint32_t low = 0, high = field(image, headers + TABLE_BYTES_AT) / sizeof *out;
+         low < high;) {
         uint32_t middle = low + (high - low) / 2;
         struct reader entry =
-            fetch(image, table.VirtualAddress + middle * (uint32_t)sizeof *out, NULL, sizeof *out);
-        *out = take_function(&entry);
-        if (place < out->BeginAddress)
+            fetch(image, table + middle * (uint32_t)sizeof *out, NULL, sizeof *out);
+        if (!take_function(&entry, out))
+            return false;
+        if (place < out->begin)
             high = middle;
-        else if (place >= out->EndAddress)
+        else if (place >= out->end)
             low = middle + 1;
         else
             return true;
@@ -168,11 +187,11 @@ static bool search(struct area image, uint32_t place, RUNTIME_FUNCTION *out)
 }
 
 /* A jump to another part of the same function takes its frame along. */
-static bool is_tail_call(struct area area, RUNTIME_FUNCTION from, uint32_t target)
+static bool is_tail_call(struct area area, struct function from, uint32_t target)
 {
-    if (target > from.BeginAddress && target < from.EndAddress)
+    if (target > from.begin && target < from.end)
         return false;
-    RUNTIME_FUNCTION function;
+    struct function function;
     struct os_table_entry entry;
     return !area.size || !search(area, target, &function) ||
            (read_rule(area, function, target, &entry) && entry.rule.kind == UNWIND_FROM_SP &&
@@ -181,7 +200,7 @@ static bool is_tail_call(struct area area, RUNTIME_FUNCTION from, uint32_t targe
 
 /* The tables leave epilogs out, and Windows fixes their form instead: once sp has been moved, only
  * pops may come before the return or the jump. */
-static struct unwind_rule read_epilog(struct area area, RUNTIME_FUNCTION function, uint32_t place)
+static struct unwind_rule read_epilog(struct area area, struct function function, uint32_t place)
 {
     uint8_t room[EPILOG_BYTES], prefix, opcode;
     struct reader whole = fetch(area, place, room, sizeof room), code = whole;
@@ -210,12 +229,11 @@ static struct unwind_rule read_epilog(struct area area, RUNTIME_FUNCTION functio
                                 bp_at < 0 ? 0 : bp_at - top};
 }
 
-static bool describe(struct area area, RUNTIME_FUNCTION function, uintptr_t address,
+static bool describe(struct area area, struct function function, uintptr_t address,
                      struct os_table_entry *out)
 {
     uint32_t place = (uint32_t)(address - area.base);
-    if (place < function.BeginAddress || place >= function.EndAddress ||
-        !read_rule(area, function, place, out))
+    if (place < function.begin || place >= function.end || !read_rule(area, function, place, out))
         return false;
     out->epilog = read_epilog(area, function, place);
     return true;
@@ -224,31 +242,15 @@ static bool describe(struct area area, RUNTIME_FUNCTION function, uintptr_t addr
 bool unwind_data_find(struct reader image, uintptr_t address, struct os_table_entry *out)
 {
     struct area area = {(uintptr_t)image.next, image.left};
-    RUNTIME_FUNCTION function;
-    return search(area, (uint32_t)(address - area.base), &function) &&
+    struct function function;
+    return area.size && search(area, (uint32_t)(address - area.base), &function) &&
            describe(area, function, address, out);
 }
 
-bool os_find_table_entry(uintptr_t address, struct os_table_entry *out)
+bool unwind_data_read(uintptr_t base, uintptr_t entry, uintptr_t address,
+                      struct os_table_entry *out)
 {
-    DWORD64 base = 0;
-    RUNTIME_FUNCTION function, *found = RtlLookupFunctionEntry(address, &base, NULL);
-    /* The runtime replaces a table that has grown. */
-    return found && os_peek((uintptr_t)found, &function, sizeof function) == sizeof function &&
+    struct function function;
+    return os_peek(entry, &function, sizeof function) == sizeof function &&
            describe((struct area){base}, function, address, out);
 }
-
-#else
-
-bool unwind_data_find(UNUSED struct reader image, UNUSED uintptr_t address,
-                      UNUSED struct os_table_entry *out)
-{
-    return false;
-}
-
-bool os_find_table_entry(UNUSED uintptr_t address, UNUSED struct os_table_entry *out)
-{
-    return false;
-}
-
-#endif
