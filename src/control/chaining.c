@@ -8,6 +8,7 @@
 #include "os/file.h"
 #include "os/folder.h"
 #include "os/process.h"
+#include "os/processor.h"
 #include "os/registry.h"
 
 /* The program may start others in any folder. */
@@ -35,13 +36,14 @@ static const char *inherited_class(const struct words *inherited, struct buffer 
 /* In the runtime's order. Each process loads the first that is of its own kind. */
 static void add_inherited(const struct words *inherited, struct words *guests)
 {
-    static const char *const variables[] = {"CORECLR_PROFILER_PATH_64", "CORECLR_PROFILER_PATH_32",
+    static const char *const variables[] = {"CORECLR_PROFILER_PATH_ARM64",
+                                            "CORECLR_PROFILER_PATH_64", "CORECLR_PROFILER_PATH_32",
                                             "CORECLR_PROFILER_PATH"};
     if (environment_leaves_main_slot(inherited, &(struct error){0}))
         return;
     struct buffer storage = {0};
     const char *class_id = inherited_class(inherited, &storage);
-    for (size_t i = 0; i < COUNT_OF(variables); i++) {
+    for (size_t i = IS_ARM64 ? 0 : 1; i < COUNT_OF(variables); i++) {
         const char *path = os_environment_value(inherited, variables[i]);
         if (*path)
             add_guest(guests, class_id, path);
@@ -56,13 +58,18 @@ void chaining_list(const struct options *options, const struct words *inherited,
 {
     if (environment_means_agent(inherited))
         words_split(guests, os_environment_value(inherited, ENV_CHAIN));
+    struct words of_net11 = {0};
+    environment_of_net11(inherited, &of_net11);
     ARRAY_EACH (word, options->chain) {
         struct guest_name name;
-        if (text_equal(*word, GUEST_INHERITED))
+        if (text_equal(*word, GUEST_INHERITED)) {
             add_inherited(inherited, guests);
-        else if (guest_name_parse(*word, &name, &(struct error){0}))
+            add_inherited(&of_net11, guests);
+        } else if (guest_name_parse(*word, &name, &(struct error){0})) {
             add_guest(guests, name.class_id, name.path);
+        }
     }
+    words_free(&of_net11);
 }
 
 bool chaining_frees_slot(const struct words *inherited, const struct words *guests)
@@ -100,10 +107,12 @@ static bool names_another(const struct words *inherited)
 
 static bool has_one_to_inherit(const struct words *inherited)
 {
-    struct words of_framework = {0};
+    struct words of_framework = {0}, of_net11 = {0};
     if (os_has_registry())
         environment_of_framework(inherited, &of_framework);
-    bool has = names_another(inherited) || names_another(&of_framework);
+    environment_of_net11(inherited, &of_net11);
+    bool has = names_another(inherited) || names_another(&of_framework) || names_another(&of_net11);
+    words_free(&of_net11);
     words_free(&of_framework);
     return has;
 }

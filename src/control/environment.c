@@ -8,6 +8,7 @@
 #include "format/registration.h"
 #include "os/abi.h"
 #include "os/process.h"
+#include "os/processor.h"
 #include "os/registry.h"
 
 #include <stdio.h>
@@ -38,9 +39,11 @@ static void take_main_slot(const struct words *inherited, const char *path, stru
     environment_set(settings, "CORECLR_ENABLE_PROFILING", "1");
     environment_set(settings, "CORECLR_PROFILER", CLSID_MAIN_SLOT);
     environment_set(settings, "CORECLR_PROFILER_PATH", path);
-    /* This one wins over the plain one. Left unset, it lets a script name another profiler. */
+    /* These win over the plain one. Left unset, they let a script name another profiler. */
     if (*os_environment_value(inherited, "CORECLR_PROFILER_PATH_64"))
         environment_set(settings, "CORECLR_PROFILER_PATH_64", path);
+    if (IS_ARM64 && *os_environment_value(inherited, "CORECLR_PROFILER_PATH_ARM64"))
+        environment_set(settings, "CORECLR_PROFILER_PATH_ARM64", path);
 }
 
 void environment_other_notified(const char *others, struct buffer *list)
@@ -70,17 +73,18 @@ static void join_notification_slots(const struct words *inherited, const char *p
     buffer_free(&list);
 }
 
-const char *environment_path_variable(const struct words *environment)
+static const char *main_slot_path(const struct words *environment)
 {
-    return *os_environment_value(environment, "CORECLR_PROFILER_PATH_64")
-               ? "CORECLR_PROFILER_PATH_64"
-               : "CORECLR_PROFILER_PATH";
+    const char *path =
+        IS_ARM64 ? os_environment_value(environment, "CORECLR_PROFILER_PATH_ARM64") : "";
+    path = *path ? path : os_environment_value(environment, "CORECLR_PROFILER_PATH_64");
+    return *path ? path : os_environment_value(environment, "CORECLR_PROFILER_PATH");
 }
 
 bool environment_means_agent(const struct words *environment)
 {
     enum { MAX_TYPOS = 4 };
-    const char *path = os_environment_value(environment, environment_path_variable(environment));
+    const char *path = main_slot_path(environment);
     struct nearest nearest = {0};
     nearest_offer(&nearest, os_environment_value(environment, "CORECLR_PROFILER"), CLSID_MAIN_SLOT,
                   CLSID_MAIN_SLOT);
@@ -92,7 +96,7 @@ bool environment_means_agent(const struct words *environment)
 bool environment_leaves_main_slot(const struct words *environment, struct error *err)
 {
     const char *other = os_environment_value(environment, "CORECLR_PROFILER");
-    const char *path = os_environment_value(environment, environment_path_variable(environment));
+    const char *path = main_slot_path(environment);
     return !environment_is_on(environment, "CORECLR_ENABLE_PROFILING") || !*other ||
            environment_means_agent(environment) ||
            text_equal(other, os_environment_value(environment, ENV_THIRD_PARTY)) ||
@@ -179,7 +183,8 @@ void environment_replace(struct words *settings, const char *name, const char *v
 void environment_of_framework(const struct words *environment, struct words *renamed)
 {
     ARRAY_EACH (setting, *environment) {
-        if (text_matches("CORECLR_*", *setting) || text_matches(ENV_CHAIN "=*", *setting))
+        if (text_matches("CORECLR_*", *setting) || text_matches("DOTNET_*", *setting) ||
+            text_matches(ENV_CHAIN "=*", *setting))
             continue;
         struct buffer text = {0};
         bool is_old = text_matches("COR_*", *setting);
@@ -189,4 +194,26 @@ void environment_of_framework(const struct words *environment, struct words *ren
         buffer_free(&text);
     }
     environment_set(renamed, ENV_CHAIN, os_environment_value(environment, ENV_FRAMEWORK_CHAIN));
+}
+
+void environment_of_net11(const struct words *environment, struct words *renamed)
+{
+    static const char *const patterns[] = {
+        "DOTNET_ENABLE_PROFILING",        "DOTNET_PROFILER",
+        "DOTNET_PROFILER_PATH*",          "DOTNET_ENABLE_NOTIFICATION_PROFILERS",
+        "DOTNET_NOTIFICATION_PROFILERS*", NULL};
+    ARRAY_EACH (setting, *environment) {
+        if (!text_matches_any(patterns, environment_name_of(*setting).text))
+            need(words_add(renamed, *setting));
+    }
+    ARRAY_EACH (setting, *environment) {
+        struct environment_name name = environment_name_of(*setting), old;
+        const char *value = text_matches_any(patterns, name.text)
+                                ? os_environment_value(environment, name.text)
+                                : "";
+        if (!*value)
+            continue;
+        snprintf(old.text, sizeof old.text, "CORECLR%.100s", name.text + strlen("DOTNET"));
+        environment_replace(renamed, old.text, value);
+    }
 }

@@ -31,15 +31,16 @@ struct environment_name environment_name_of(const char *setting);
 /* Appends a copy in which COR_*, which .NET Framework reads, has taken the place of CORECLR_*. */
 void environment_of_framework(const struct words *environment, struct words *renamed);
 
+/* Appends a copy as .NET 11 and later read it: a profiler's DOTNET_* have taken the place of its
+ * CORECLR_*. */
+void environment_of_net11(const struct words *environment, struct words *renamed);
+
 /* Appends a list of notification profilers, without our agent. */
 void environment_other_notified(const char *others, struct buffer *list);
 
 /* As the runtime reads a switch: a hexadecimal number, and anything else counts as unset. */
 bool environment_is_on(const struct words *environment, const char *name);
 bool environment_is_off(const struct words *environment, const char *name);
-
-/* The name of the variable that the main slot's library is taken from. */
-const char *environment_path_variable(const struct words *environment);
 
 /* Whether the main slot's variables are meant for our agent, even if they have a slip in them. */
 bool environment_means_agent(const struct words *environment);

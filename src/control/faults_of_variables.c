@@ -32,7 +32,7 @@ static const char *const known_names[] = {
     ENV_TOOL,
 };
 
-/* The names of later runtimes count as slips too, as do those of .NET Framework where it is not. */
+/* Those of .NET 11 count as slips before it, as do those of .NET Framework where it is not. */
 static const char *name_meant(const char *name, struct nearest *nearest)
 {
     char ours[96];
@@ -112,11 +112,14 @@ static void check_switch(const struct os_target *target, const char *name, struc
     error_hint(err, "Set %s=1.", name);
 }
 
-/* The one for its bitness wins over the plain one. */
+/* The one for its bitness wins over the plain one, and that for arm64 over both. */
 static struct environment_name variable_for(const struct os_target *target, const char *family,
                                             const char *rest)
 {
     struct environment_name name;
+    snprintf(name.text, sizeof name.text, "%s_%s_ARM64", family, rest);
+    if (IS_ARM64 && *os_target_variable(target, name.text))
+        return name;
     snprintf(name.text, sizeof name.text, "%s_%s_%d", family, rest, target->is_32_bit ? 32 : 64);
     if (!*os_target_variable(target, name.text))
         *strrchr(name.text, '_') = 0;
@@ -166,13 +169,6 @@ static void check_main_slot(const struct os_target *target, const char *family,
     if (*class_id || !os_has_registry())
         check_path(target, family, class_id, faults);
     buffer_free(&registered);
-}
-
-static bool runs_on_framework(const struct os_target *target)
-{
-    struct os_mappings mappings;
-    return os_process_mappings(target->pid, &mappings) &&
-           text_matches("*\\clr.dll", mappings.runtime_path);
 }
 
 static void check_notification_slot(const struct os_target *target, const char *list,
@@ -225,13 +221,12 @@ static void check_output(const struct os_target *target, struct faults *faults)
     }
 }
 
-bool faults_of_variables(const struct os_target *target, const char *name, const char *executable,
-                         struct faults *faults)
+static bool check_all(const struct os_target *target, bool framework, const char *name,
+                      const char *executable, struct faults *faults)
 {
     /* What follows from a misspelt name is not worth saying. */
     if (!check_spelling(target, faults))
         return true;
-    bool framework = runs_on_framework(target);
     struct words renamed = {0};
     environment_of_framework(&target->environment, &renamed);
     bool meant = environment_means_agent(framework ? &renamed : &target->environment);
@@ -253,4 +248,20 @@ bool faults_of_variables(const struct os_target *target, const char *name, const
             check_output(target, faults);
     }
     return true;
+}
+
+bool faults_of_variables(const struct os_target *target, const char *name, const char *executable,
+                         struct faults *faults)
+{
+    struct os_mappings mappings;
+    bool is_known = os_process_mappings(target->pid, &mappings);
+    if (!is_known || strtoul(mappings.runtime_version, NULL, 10) < 11)
+        return check_all(target, is_known && text_matches("*\\clr.dll", mappings.runtime_path),
+                         name, executable, faults);
+    struct os_target as_read = *target;
+    as_read.environment = (struct words){0};
+    environment_of_net11(&target->environment, &as_read.environment);
+    bool is_meant = check_all(&as_read, false, name, executable, faults);
+    words_free(&as_read.environment);
+    return is_meant;
 }

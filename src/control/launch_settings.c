@@ -8,12 +8,13 @@
 #include "format/control.h"
 #include "format/guests.h"
 #include "os/process.h"
+#include "os/processor.h"
 #include "os/registry.h"
 #include "output/console.h"
 
 #include <string.h>
 
-#define LIST "CORECLR_NOTIFICATION_PROFILERS"
+#define LIST "NOTIFICATION_PROFILERS"
 
 /* .NET reads the first, and .NET Framework the second. */
 static const char *const families[] = {"CORECLR", "COR"};
@@ -23,6 +24,11 @@ static struct environment_name name_in(const char *family, const char *rest)
     struct environment_name name;
     snprintf(name.text, sizeof name.text, "%s_%s", family, rest);
     return name;
+}
+
+static bool inherits(const struct launch *launch, const char *family, const char *rest)
+{
+    return *os_environment_value(launch->inherited, name_in(family, rest).text);
 }
 
 /* A bitness that `libraries` lacks keeps what it has. */
@@ -63,17 +69,18 @@ static bool may_take_framework_slot(const struct launch *launch, struct words *s
 }
 
 /* A list for one bitness wins over the plain one. */
-static void join_list(const struct words *inherited, const char *name, const char *library,
-                      struct words *settings)
+static void join_list(const struct words *inherited, const char *family, const char *rest,
+                      const char *library, struct words *settings)
 {
-    const char *others = os_environment_value(inherited, name);
+    const char *others = os_environment_value(inherited, name_in("CORECLR", rest).text);
     struct buffer list = {0};
     if (environment_is_on(inherited, "CORECLR_ENABLE_NOTIFICATION_PROFILERS"))
-        environment_other_notified(*others ? others : os_environment_value(inherited, LIST), &list);
+        environment_other_notified(
+            *others ? others : os_environment_value(inherited, "CORECLR_" LIST), &list);
     for (int slot = 0; slot <= SPARE_SLOTS; slot++)
         buffer_printf(&list, "%s=" CLSID_NOTIFICATION_SLOT ";", library);
     if (*library)
-        environment_replace(settings, name, buffer_text(&list));
+        environment_replace(settings, name_in(family, rest).text, buffer_text(&list));
     buffer_free(&list);
 }
 
@@ -95,7 +102,7 @@ static void add_windows_settings(const struct launch *launch, struct agent_paths
         console_say("warning: COR_PROFILER names another profiler, %.60s, so programs on .NET "
                     "Framework keep that and are not recorded; --chain inherited loads both",
                     os_environment_value(inherited, "COR_PROFILER"));
-    join_list(inherited, LIST "_32", agent_path(agents, 32), settings);
+    join_list(inherited, "CORECLR", LIST "_32", agent_path(agents, 32), settings);
 }
 
 static void give_way_to_third_party(const struct launch *launch, struct agent_paths *agents,
@@ -121,6 +128,48 @@ static void give_way_to_third_party(const struct launch *launch, struct agent_pa
     agent_paths_free(&tool.libraries);
 }
 
+/* Only a path for one kind of process can lack a setting of ours, and the plain path serves it. */
+static void override_one(const struct launch *launch, const char *rest, struct words *settings)
+{
+    if (!inherits(launch, "DOTNET", rest))
+        return;
+    const char *ours = environment_find(settings, name_in("CORECLR", rest).text);
+    environment_set(settings, name_in("DOTNET", rest).text,
+                    ours ? ours : os_environment_value(settings, "CORECLR_PROFILER_PATH"));
+}
+
+/* From .NET 11 on, an inherited DOTNET_* would win over our CORECLR_*. Another profiler that has
+ * the main slot by those keeps it there, unless it is to be hosted. */
+static void override_for_net11(const struct launch *launch, struct agent_paths *agents,
+                               struct words *settings)
+{
+    static const struct {
+        const char *path, *list;
+        unsigned bits;
+    } kinds[] = {{"PROFILER_PATH", LIST, 0},
+                 {"PROFILER_PATH_32", LIST "_32", 32},
+                 {"PROFILER_PATH_64", LIST "_64", 64},
+                 {"PROFILER_PATH_ARM64", LIST "_ARM64", 64}};
+    struct words renamed = {0}, guests = {0};
+    environment_of_net11(launch->inherited, &renamed);
+    chaining_list(launch->options, launch->inherited, &guests);
+    bool takes_slot = has_slot(settings, "CORECLR") && chaining_frees_slot(&renamed, &guests);
+    if (takes_slot) {
+        override_one(launch, "ENABLE_PROFILING", settings);
+        override_one(launch, "PROFILER", settings);
+    }
+    override_one(launch, "ENABLE_" LIST, settings);
+    for (size_t i = 0; i < COUNT_OF(kinds) - !IS_ARM64; i++) {
+        if (takes_slot)
+            override_one(launch, kinds[i].path, settings);
+        if (inherits(launch, "DOTNET", kinds[i].list))
+            join_list(&renamed, "DOTNET", kinds[i].list, agent_path(agents, kinds[i].bits),
+                      settings);
+    }
+    words_free(&renamed);
+    words_free(&guests);
+}
+
 bool launch_settings(const struct launch *launch, struct agent_paths *agents,
                      struct words *settings, struct error *err)
 {
@@ -131,9 +180,12 @@ bool launch_settings(const struct launch *launch, struct agent_paths *agents,
         return false;
     if (os_has_registry())
         add_windows_settings(launch, agents, settings);
-    if (IS_32_BIT || *os_environment_value(launch->inherited, LIST "_64"))
-        join_list(launch->inherited, LIST "_64", agent_path(agents, 64), settings);
+    if (IS_32_BIT || inherits(launch, "CORECLR", LIST "_64"))
+        join_list(launch->inherited, "CORECLR", LIST "_64", agent_path(agents, 64), settings);
+    if (IS_ARM64 && inherits(launch, "CORECLR", LIST "_ARM64"))
+        join_list(launch->inherited, "CORECLR", LIST "_ARM64", agent_path(agents, 64), settings);
     if (launch->audience != FOR_ANOTHER_PLACE)
         give_way_to_third_party(launch, agents, settings);
+    override_for_net11(launch, agents, settings);
     return true;
 }

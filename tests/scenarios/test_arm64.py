@@ -2,6 +2,7 @@
 from pathlib import Path
 
 import arm64
+import guests
 import pytest
 import snapshot_reader as sf
 import test_alloc
@@ -73,6 +74,16 @@ def test_as_on_x64(test, arguments, machine, monkeypatch):
     arm64.take_over(monkeypatch, **machine)
     monkeypatch.setattr(test_cpu, "compile_c", arm64.compile_c)
     test(**arguments)
+
+
+@everything
+def test_the_variables_for_arm64_do_not_keep_the_agent_out(monkeypatch):
+    arm64.take_over(monkeypatch)
+    record(["--calls"], program("Chained", "gc"), env={"CORECLR_PROFILER_PATH_ARM64": "unused"})
+    assert counts(rows("calls"))["Chained.Main"] == 1
+    record(["--events"], program("Chained", "gc"),
+           env={**guests.in_main_slot(library="gone"), "CORECLR_NOTIFICATION_PROFILERS_ARM64": "unused"})
+    assert len(rows("gc")) == 1
 
 
 @everything

@@ -1,9 +1,12 @@
 """.NET 11, and runtimes that are newer than the agent knows."""
 import json
+import shutil
+from pathlib import Path
 
 import pytest
 from driver import PROGRAMS, clrsight, counts, program, record, rows, view
-from processes import read_line, started
+from guests import LIBRARY, class_of, in_main_slot, seen
+from processes import read_line, service, started
 from test_cpu import stacks_ending_in
 from toolchain import TOOL, compile_program, host
 
@@ -50,6 +53,40 @@ def test_a_monitor_has_its_holder():
     record(["--locks"], program("Waits", "monitor", runtime=11))
     row = rows("locks")[0]
     assert (row["type"], row["method"], row["holder_thread"], row["count"]) == ("(monitor)", "Waits.Post", "auditor", 3)
+
+
+def with_new_names(variables):
+    return {name.replace("CORECLR_", "DOTNET_"): value for name, value in variables.items()}
+
+
+@pytest.mark.parametrize("path", ["DOTNET_PROFILER_PATH", "DOTNET_PROFILER_PATH_64"])
+def test_a_profiler_with_the_new_names_keeps_its_slot_or_is_hosted(path):
+    env, command = with_new_names(in_main_slot("jit")), program("Chained", "work=5", runtime=11)
+    env[path] = env.pop("DOTNET_PROFILER_PATH")
+    assert "--chain inherited" in record(["--calls"], command, env=env).stderr and seen()["calls"][1] == 6
+    record(["--calls", "--chain", "inherited"], command, env=env)
+    assert counts(rows("calls"))["Chained.Main"] == 1 and seen()["calls"][1] == 6
+
+
+def test_new_names_that_are_switched_off_do_not_keep_the_agent_out():
+    env = with_new_names({**in_main_slot(), "CORECLR_ENABLE_PROFILING": "0"})
+    record(["--calls"], program("Chained", "work=5", runtime=11), env=env)
+    assert counts(rows("calls"))["Chained.Main"] == 1 and not Path("guest-A.txt").exists()
+
+
+@pytest.mark.parametrize("name", ["CORECLR_NOTIFICATION_PROFILERS", "CORECLR_NOTIFICATION_PROFILERS_64"])
+def test_we_join_a_list_with_the_new_name(name):
+    others = {"CORECLR_ENABLE_NOTIFICATION_PROFILERS": "1", "GUEST_B": "events=1000000000 version=b notified",
+              name: f"{shutil.copy(LIBRARY, Path.cwd() / 'b.so')}={class_of('B')};"}
+    record(["--events"], program("Chained", "gc", "gc", runtime=11), env=with_new_names({**in_main_slot(), **others}))
+    assert len(rows("gc")) == seen("B")["heard"][73] == 2
+
+
+@pytest.mark.parametrize("runtime", [10, 11])
+def test_doctor_calls_the_new_names_misspelt_only_where_they_are(runtime):
+    with service(env=with_new_names(in_main_slot()), runtime=runtime) as target:
+        done = clrsight("doctor", target.pid)
+    assert ("misspelt" in done.stdout + done.stderr) == (runtime == 10)
 
 
 def test_what_cannot_be_checked_is_off_on_a_runtime_that_is_not_known():
