@@ -1,5 +1,6 @@
 #include "symbols/annotator.h"
 
+#include "base/intern.h"
 #include "base/need.h"
 #include "base/text.h"
 #include "symbols/search.h"
@@ -21,6 +22,7 @@ struct annotated_process {
     struct files files;
     struct buffer folder; /* of its executable, with the last slash */
     ARRAY(struct image) images;
+    struct intern image_keys; /* numbered as `images`: a file that is loaded again is read once */
     struct map modules, libraries; /* their numbers -> an index of `images`, plus 1 */
     struct map methods;            /* function -> its module's number and its row */
 };
@@ -36,6 +38,7 @@ static void end_process(struct annotated_process *process)
         symbol_table_free(&image->symbols);
     }
     ARRAY_FREE(process->images);
+    intern_free(&process->image_keys);
     map_free(&process->modules);
     map_free(&process->libraries);
     map_free(&process->methods);
@@ -87,9 +90,14 @@ static void add_image(struct annotated_process *process, struct map *numbers, ui
         map_remove(numbers, number);
         return;
     }
-    need(ARRAY_EXTEND(process->images, process->images.count + 1));
-    ARRAY_LAST(process->images) = (struct image){need_copy(path), need_copy(id)};
-    need(map_put(numbers, number, process->images.count));
+    struct buffer key = {0};
+    buffer_printf(&key, "%d %zu %s%s", numbers == &process->modules, strlen(id), id, path);
+    need(!key.failed);
+    size_t index = intern_number(&process->image_keys, buffer_text(&key));
+    buffer_free(&key);
+    if (index == process->images.count)
+        need(ARRAY_PUSH(process->images, (struct image){need_copy(path), need_copy(id)}));
+    need(map_put(numbers, number, index + 1));
 }
 
 /* One that is bundled in the executable has no path, and its PDB lies beside that. */

@@ -68,6 +68,10 @@ TEST(a_file_is_read_when_first_needed_and_not_again)
     assert_string_equal(line_at(&annotator, JUMPS, 0), "/src/first.cs:100");
     assert_int_equal(truncate("Late.pdb", 0), 0);
     assert_string_equal(line_at(&annotator, JUMPS, 5), "/src/first.cs:20");
+    hear_module(&annotator, "Late.dll", fact("BESIDE")); /* as into another load context */
+    assert_string_equal(line_at(&annotator, JUMPS, 5), "/src/first.cs:20");
+    hear_module(&annotator, "Late.dll", fact("EMBEDDED")); /* another build has taken its place */
+    assert_string_equal(line_at(&annotator, JUMPS, 5), "");
     annotator_free(&annotator);
 }
 
