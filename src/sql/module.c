@@ -263,7 +263,8 @@ static int start_rows(sqlite3_vtab_cursor *base, int number, UNUSED const char *
     struct plan *plan = ((struct virtual_table *)base->pVtab)->binding->plans.items[number];
     struct scan *scan = &plan->scan;
     *cursor = (struct cursor){*base, plan, .at_end = true};
-    if (plan->key_column && sqlite3_value_type(values[0]) == SQLITE_NULL)
+    /* This also makes a number of text such as '1e2', as the comparison will. */
+    if (plan->key_column && sqlite3_value_numeric_type(values[0]) == SQLITE_NULL)
         return SQLITE_OK;
     int64_t key = plan->key_column ? sqlite3_value_int64(values[0]) : 0;
     bool is_direct = plan->key_column && scan->table->step;

@@ -145,6 +145,7 @@ def test_ids_of_several_snapshots_differ():
     "SELECT a.id, b.method FROM calls a CROSS JOIN calls b ON b.id = 21000 - a.id * 500 WHERE a.id < 60",
     "SELECT id FROM calls WHERE id IN (20000, 3, 9000, -1, 1e9, '12', 7.0, 7.5, NULL)",
     "SELECT id FROM calls WHERE id = 5 OR id = 9000 OR parent_id = 5",
+    "SELECT id FROM calls WHERE id = '0.1e3'",
     "SELECT id FROM calls WHERE method = 'orders.program.WAIT' COLLATE NOCASE",
     "SELECT id FROM calls WHERE depth >= '3' AND id <= 30.5 AND method > 'Orders.L'",
     'SELECT call_id, path FROM "values" WHERE call_id < 50 AND value < \'a\'',
