@@ -38,7 +38,7 @@ static void check_installation(struct faults *faults)
 {
     struct buffer path = {0};
     struct error wrong;
-    if (!agent_image_install(&path, &wrong))
+    if (!agent_image_install(IS_32_BIT, &path, &wrong))
         *faults_add(faults, BLOCKS_LAUNCH) = wrong;
     buffer_free(&path);
 }

@@ -14,16 +14,13 @@ OS_EMBED(other_image, OS_FILE_BYTES(OTHER_AGENT_PATH));
 OS_EMBED(other_image, "");
 #endif
 
-struct reader agent_image(void)
+struct reader agent_image(bool is_32_bit)
 {
-    return reader_of(agent_image_start, (uintptr_t)agent_image_end - (uintptr_t)agent_image_start);
-}
-
-struct reader agent_image_for(bool is_32_bit)
-{
-    return is_32_bit == IS_32_BIT ? agent_image()
-                                  : reader_of(other_image_start, (uintptr_t)other_image_end -
-                                                                     (uintptr_t)other_image_start);
+    return is_32_bit == IS_32_BIT
+               ? reader_of(agent_image_start,
+                           (uintptr_t)agent_image_end - (uintptr_t)agent_image_start)
+               : reader_of(other_image_start,
+                           (uintptr_t)other_image_end - (uintptr_t)other_image_start);
 }
 
 struct file_name {
@@ -39,34 +36,17 @@ static struct file_name name_of(struct reader image)
     return name;
 }
 
-static bool is_there(struct reader image, struct error *err)
+bool agent_image_install(bool is_32_bit, struct buffer *path, struct error *err)
 {
-    return image.left ||
-           error_set(err, NULL, "this build of clrsight has no agent for %d-bit programs",
-                     IS_32_BIT ? 64 : 32);
-}
-
-bool agent_image_install_for(bool is_32_bit, struct buffer *path, struct error *err)
-{
-    struct reader image = agent_image_for(is_32_bit);
-    return is_there(image, err) &&
+    struct reader image = agent_image(is_32_bit);
+    return !image.left ||
            os_install_library(name_of(image).text, image.next, image.left, path, err);
 }
 
-bool agent_image_install(struct buffer *path, struct error *err)
+bool agent_image_install_for_good(bool is_32_bit, const char *folder, struct buffer *path,
+                                  struct error *err)
 {
-    return agent_image_install_for(IS_32_BIT, path, err);
-}
-
-bool agent_image_install_for_good_for(bool is_32_bit, const char *folder, struct buffer *path,
-                                      struct error *err)
-{
-    struct reader image = agent_image_for(is_32_bit);
-    return is_there(image, err) &&
+    struct reader image = agent_image(is_32_bit);
+    return !image.left ||
            os_install_for_good(folder, name_of(image).text, image.next, image.left, path, err);
-}
-
-bool agent_image_install_for_good(const char *folder, struct buffer *path, struct error *err)
-{
-    return agent_image_install_for_good_for(IS_32_BIT, folder, path, err);
 }

@@ -7,17 +7,15 @@
 #include "base/reader.h"
 
 /* On Windows there is an agent for 64-bit programs and one for 32-bit ones. Elsewhere the second is
- * empty. The functions that take no such choice are of the tool's own kind. */
-struct reader agent_image_for(bool is_32_bit);
-struct reader agent_image(void);
+ * empty. */
+struct reader agent_image(bool is_32_bit);
 
-/* Puts it on disk, unless this build's is there already, and appends its path. */
-bool agent_image_install_for(bool is_32_bit, struct buffer *path, struct error *err);
-bool agent_image_install(struct buffer *path, struct error *err);
+/* Puts it on disk, unless this build's is there already, and appends its path. For an empty one it
+ * does nothing. */
+bool agent_image_install(bool is_32_bit, struct buffer *path, struct error *err);
 
 /* The same, at a path that outlasts a reboot. `folder` may be NULL. */
-bool agent_image_install_for_good_for(bool is_32_bit, const char *folder, struct buffer *path,
-                                      struct error *err);
-bool agent_image_install_for_good(const char *folder, struct buffer *path, struct error *err);
+bool agent_image_install_for_good(bool is_32_bit, const char *folder, struct buffer *path,
+                                  struct error *err);
 
 #endif

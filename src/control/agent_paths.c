@@ -5,10 +5,8 @@
 static bool install(bool is_32_bit, bool for_good, const char *folder, struct buffer *path,
                     struct error *err)
 {
-    if (!agent_image_for(is_32_bit).left)
-        return true;
-    return for_good ? agent_image_install_for_good_for(is_32_bit, folder, path, err)
-                    : agent_image_install_for(is_32_bit, path, err);
+    return for_good ? agent_image_install_for_good(is_32_bit, folder, path, err)
+                    : agent_image_install(is_32_bit, path, err);
 }
 
 bool agent_paths_install(struct agent_paths *agents, bool for_good, const char *folder,

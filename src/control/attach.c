@@ -82,7 +82,7 @@ static int offer_third_party(const struct os_target *target, const char *agent, 
 static bool place_agent(const struct os_target *target, struct os_placed *placed,
                         struct faults *faults)
 {
-    struct reader image = agent_image_for(target->is_32_bit);
+    struct reader image = agent_image(target->is_32_bit);
     struct error nowhere;
     if (!image.left)
         error_set(&nowhere, NULL, "this build of clrsight has no agent for a program of its kind");
