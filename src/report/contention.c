@@ -27,29 +27,23 @@ static void tell_lock(struct inquiry *inquiry, const struct answer *locks, size_
     finding_command(inquiry, "locks", "", NULL);
 }
 
-struct hearing {
-    const struct inquiry *inquiry;
-    struct series series;
-};
-
-static void hear_wait(void *context, const struct lock_wait *wait)
+static void hear_wait(void *series, const struct lock_wait *wait)
 {
-    struct hearing *hearing = context;
-    series_add(&hearing->series, hearing->inquiry, wait->end_ns, wait->ns);
+    series_add(series, wait->end_ns, wait->ns);
 }
 
 /* Of the waits that ended within the time. Counts those that never end. */
 static bool waits_add_up(struct inquiry *inquiry, uint64_t *unfinished)
 {
-    struct hearing hearing = {inquiry};
-    struct lock_waits waits = {hear_wait, &hearing};
+    struct series series = {inquiry};
+    struct lock_waits waits = {hear_wait, &series};
     struct caveats unused = {0}; /* the view has them too */
     struct activity activity = inquiry_activity(inquiry);
     activity.caveats = &unused;
     lock_waits_add(&waits, &activity);
     caveats_free(&unused);
     *unfinished = waits.unfinished;
-    return series_passes(&hearing.series, inquiry, contention);
+    return series_passes(&series, contention);
 }
 
 static void look_in_lock_events(struct inquiry *inquiry)

@@ -122,7 +122,7 @@ void look_for_exceptions(struct inquiry *inquiry)
         look_for_crash(inquiry);
     struct series series = series_of(inquiry, WEIGHT_EXCEPTIONS);
     struct answer places = {0};
-    if (series_passes(&series, inquiry, storm) &&
+    if (series_passes(&series, storm) &&
         inquiry_ask(inquiry, &places, &exceptions_view, "--by place") && places.rows)
         tell_storm(inquiry, &places);
     answer_free(&places);

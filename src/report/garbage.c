@@ -32,7 +32,7 @@ static struct pauses add_pauses(struct inquiry *inquiry, struct series *series)
             sum.longest_at_ns = timed->time_ns;
         }
         if (series)
-            series_add(series, inquiry, timed->time_ns, timed->duration_ns);
+            series_add(series, timed->time_ns, timed->duration_ns);
     }
     ARRAY_FREE(events);
     return sum;
@@ -69,9 +69,9 @@ static void say_allocators(struct inquiry *inquiry, const struct answer *methods
 
 void look_for_gc_pauses(struct inquiry *inquiry)
 {
-    struct series series = {0};
+    struct series series = {inquiry};
     struct pauses sum = add_pauses(inquiry, &series);
-    if (series_passes(&series, inquiry, pausing)) {
+    if (series_passes(&series, pausing)) {
         sum = add_pauses(inquiry, NULL);
         double share = share_of(sum.sum_ns, inquiry_ns(inquiry));
         finding_begin(inquiry, "gc", share, "GCs paused the program for %s %s: %.0f%% of the time.",
@@ -117,7 +117,7 @@ void look_for_allocation(struct inquiry *inquiry)
         return;
     struct series series = series_of(inquiry, WEIGHT_ALLOC);
     struct answer methods = {0};
-    if (series_passes(&series, inquiry, allocating) &&
+    if (series_passes(&series, allocating) &&
         inquiry_ask(inquiry, &methods, &alloc_view, "--by method") && methods.rows) {
         struct pauses pauses = add_pauses(inquiry, NULL);
         uint64_t bytes = sum_of_bytes(&methods);

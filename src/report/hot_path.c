@@ -164,20 +164,20 @@ static void judge(struct inquiry *inquiry, struct heats *heats)
 
 static void look_in_samples(struct inquiry *inquiry)
 {
-    struct series series = {0};
+    struct series series = {inquiry};
     uint64_t used_ns = 0;
     struct activity activity = inquiry_activity(inquiry);
     for (struct record record; activity_next(&activity, &record);) {
         const struct sample_record *sample = &record.sample;
         if (record_is_sum(&record, SUM_CPU))
-            series_add(&series, inquiry, 0, record.sum.value);
+            series_add(&series, 0, record.sum.value);
         if (record.kind == RECORD_USAGE)
             used_ns += record.usage.cpu_ns;
         if (record.kind == RECORD_SAMPLE &&
             activity_selects(&activity, sample->ticks, sample->thread))
-            series_add(&series, inquiry, activity_ns(&activity, sample->ticks), sample->cpu_ns);
+            series_add(&series, activity_ns(&activity, sample->ticks), sample->cpu_ns);
     }
-    bool is_busy = series_passes(&series, inquiry, busy);
+    bool is_busy = series_passes(&series, busy);
     /* What samples miss matters only if it might have made the process a busy one. */
     if (!is_busy &&
         (used_ns < busy.total || rate_of(used_ns, inquiry_ns(inquiry)) < busy.per_second))

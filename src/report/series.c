@@ -7,8 +7,9 @@ static uint64_t slice_seconds(const struct inquiry *inquiry)
     return inquiry_ns(inquiry) / NS_PER_SECOND / MAX_SLICES + 1;
 }
 
-void series_add(struct series *series, const struct inquiry *inquiry, uint64_t ns, uint64_t amount)
+void series_add(struct series *series, uint64_t ns, uint64_t amount)
 {
+    const struct inquiry *inquiry = series->inquiry;
     if (inquiry->recording->merged) { /* its sums are of no one time */
         series->total += amount;
         return;
@@ -21,32 +22,27 @@ void series_add(struct series *series, const struct inquiry *inquiry, uint64_t n
     series->total += amount;
 }
 
-struct hearing {
-    const struct inquiry *inquiry;
-    struct series series;
-};
-
-static void hear(void *context, const struct weight *weight)
+static void hear(void *series, const struct weight *weight)
 {
-    struct hearing *hearing = context;
-    series_add(&hearing->series, hearing->inquiry, weight->end_ns, weight->value);
+    series_add(series, weight->end_ns, weight->value);
 }
 
 struct series series_of(struct inquiry *inquiry, enum weight_kind kind)
 {
-    struct hearing hearing = {inquiry};
+    struct series series = {inquiry};
     struct caveats caveats = {0};
     struct activity activity = inquiry_activity(inquiry);
     activity.caveats = &caveats;
-    weights_read(kind, &activity, (struct weight_listener){hear, &hearing});
+    weights_read(kind, &activity, (struct weight_listener){hear, &series});
     if (caveats.partial)
         caveats_add(&inquiry->query->caveats, &caveats, "");
     caveats_free(&caveats);
-    return hearing.series;
+    return series;
 }
 
-bool series_passes(struct series *series, struct inquiry *inquiry, struct threshold threshold)
+bool series_passes(struct series *series, struct threshold threshold)
 {
+    struct inquiry *inquiry = series->inquiry;
     uint64_t seconds = slice_seconds(inquiry), sum = 0, most = 0;
     size_t length = 0, first = 0, end = 0;
     for (size_t i = 0; i < series->slices.count; i++) {

@@ -5,8 +5,9 @@
 #include "model/weights.h"
 #include "report/inquiry.h"
 
-/* Starts zeroed. */
+/* Starts with its inquiry, and is otherwise zeroed. */
 struct series {
+    struct inquiry *inquiry;
     ARRAY(uint64_t) slices;
     uint64_t total;
 };
@@ -18,7 +19,7 @@ struct threshold {
 };
 
 /* Leaves out what is not of the inquiry's time. */
-void series_add(struct series *series, const struct inquiry *inquiry, uint64_t ns, uint64_t amount);
+void series_add(struct series *series, uint64_t ns, uint64_t amount);
 
 /* Of a probe's weights. Its caveats are left to the view that a finding rests on, unless they say
  * that the series lacks something. */
@@ -26,6 +27,6 @@ struct series series_of(struct inquiry *inquiry, enum weight_kind kind);
 
 /* Whether it passes the threshold. If only a burst does, narrows the time to the largest. Frees the
  * series. */
-bool series_passes(struct series *series, struct inquiry *inquiry, struct threshold threshold);
+bool series_passes(struct series *series, struct threshold threshold);
 
 #endif
