@@ -232,32 +232,30 @@ bool module_list_types(const struct module *module, struct type_list *out)
     return room;
 }
 
+/* Threads may race to open it, and all get the first one's. */
+static void *open_once(const struct module *module, void *_Atomic *kept, uint32_t mode,
+                       const struct guid *interface)
+{
+    struct com_unknown *opened = atomic_load(kept);
+    if (opened)
+        return opened;
+    if (COM_CALL(runtime.info, GetModuleMetaData, module->id, mode, interface, &opened) != COM_OK)
+        return NULL;
+    void *first = NULL;
+    if (atomic_compare_exchange_strong(kept, &first, opened))
+        return opened;
+    COM_RELEASE(opened);
+    return first;
+}
+
 struct clr_import *module_import(struct module *module)
 {
-    struct clr_import *import = atomic_load(&module->import), *first = NULL;
-    if (import)
-        return import;
-    if (COM_CALL(runtime.info, GetModuleMetaData, module->id, CLR_OPEN_READ, &IID_IMPORT_2,
-                 &import) != COM_OK)
-        return NULL;
-    if (atomic_compare_exchange_strong(&module->import, &first, import))
-        return import;
-    COM_RELEASE(import);
-    return first;
+    return open_once(module, &module->import, CLR_OPEN_READ, &IID_IMPORT_2);
 }
 
 struct clr_emit *module_emit(struct module *module)
 {
-    struct clr_emit *emit = atomic_load(&module->emit), *first = NULL;
-    if (emit)
-        return emit;
-    if (COM_CALL(runtime.info, GetModuleMetaData, module->id, CLR_OPEN_WRITE, &IID_EMIT, &emit) !=
-        COM_OK)
-        return NULL;
-    if (atomic_compare_exchange_strong(&module->emit, &first, emit))
-        return emit;
-    COM_RELEASE(emit);
-    return first;
+    return open_once(module, &module->emit, CLR_OPEN_WRITE, &IID_EMIT);
 }
 
 bool module_namer(struct module *module, clr_token token, struct namer *namer)

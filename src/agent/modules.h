@@ -40,9 +40,8 @@ struct module {
     _Atomic int inlines_only_its_own; /* 1 or -1, once it is known */
     _Atomic uint32_t holders;
     _Atomic int is_runtime, is_unoptimized; /* 1 or -1, once it is known */
-    struct clr_import *_Atomic import;
-    struct clr_emit *_Atomic emit;
-    _Atomic uint64_t agent_ns; /* of its load, what the agent took */
+    void *_Atomic import, *_Atomic emit;    /* see module_import and module_emit */
+    _Atomic uint64_t agent_ns;              /* of its load, what the agent took */
 
     struct type_list types; /* see module_note_type */
 
