@@ -106,7 +106,8 @@ static clr_id parent_of(clr_id type)
     return parent;
 }
 
-clr_id type_root(clr_id type)
+/* The class below System.Object that it derives from, or itself. */
+static clr_id type_root(clr_id type)
 {
     for (clr_id parent; (parent = parent_of(type)) && parent_of(parent);)
         type = parent;
@@ -163,6 +164,25 @@ bool objects_have_messages(const struct module *core)
     const struct tables *tables = &core->tables;
     return !core->has_tables ||
            tables_find_field(tables, tables_find_type(tables, "System", "Exception"), "_message");
+}
+
+bool object_message(uintptr_t thrown, clr_id type, uintptr_t *string)
+{
+    static _Atomic clr_id exception; /* System.Exception, once it has been met */
+    static _Atomic uint32_t offset;
+    clr_id root = type_root(type);
+    if (!exception) {
+        struct buffer name = {0};
+        type_add_name(root, &name);
+        if (text_equal(buffer_text(&name), "System.Exception")) {
+            offset = type_field_offset(root, "_message");
+            exception = root;
+        }
+        buffer_free(&name);
+    }
+    bool is_exception = root == exception;
+    *string = is_exception && offset ? *(const uintptr_t *)(thrown + offset) : 0;
+    return !is_exception || offset;
 }
 
 /* From .NET 8 on that string never moves. The runtimes before it no longer change. */

@@ -29,11 +29,18 @@ bool objects_have_known_head(void);
 /* Whether String.Empty starts with its type; true too until it exists. Not in a hook. */
 bool objects_start_with_type(void);
 
+/* What a runtime does that fails one of those. */
+#define OBJECTS_OTHER_LAYOUT "lays out its objects in a way that is not known"
+
 /* Whether the core library's exceptions have their message in the field `_message`. */
 struct module;
 bool objects_have_messages(const struct module *core);
 #define OBJECTS_NO_MESSAGES \
     "exceptions have no messages, since its runtime keeps them in a way that is not known"
+
+/* Gives that field, since the property would run the program's code; or 0, since IL can throw any
+ * object. False if the field is not found. */
+bool object_message(uintptr_t thrown, clr_id type, uintptr_t *string);
 
 /* A static field of the core library. All is 0 if its type has not loaded: this loads none, which
  * would crash on a thread that the runtime does not know. Not in a hook. */
@@ -52,9 +59,6 @@ void type_add_name(clr_id type, struct buffer *out);
 
 /* Where an instance has the field that this type itself declares; or 0. */
 uint32_t type_field_offset(clr_id type, const char *name);
-
-/* The class below System.Object that it derives from, or itself. */
-clr_id type_root(clr_id type);
 
 /* Appends as much of a string as a record takes. `string` may be 0. */
 void object_add_string(uintptr_t string, struct buffer *out);

@@ -8,7 +8,6 @@
 
 #define ONLY_AT_LAUNCH "allows that only if the program was started with it, under `clrsight run`"
 #define NO_SUSPENSION "cannot stop its threads for a look at their stacks"
-#define OTHER_LAYOUT "lays out its objects in a way that is not known"
 #define NO_EVENTS "does not give a profiler its events"
 
 bool offer_has_allocation_ticks(void)
@@ -105,7 +104,8 @@ static void offer_values(struct capture *capture)
 {
     if (!objects_have_known_head()) {
         capture->options.values.depth = 0;
-        tell(capture, NOTICE_CALLS, "--values has the calls but not their values", OTHER_LAYOUT);
+        tell(capture, NOTICE_CALLS, "--values has the calls but not their values",
+             OBJECTS_OTHER_LAYOUT);
     } else if (!runtime.known && !task_numbers_work()) {
         tell(capture, NOTICE_CALLS,
              "the steps of async calls are not joined, and cannot be watched",
@@ -132,7 +132,7 @@ bool offer_probe(struct capture *capture, const struct probe *probe)
         return refuse(capture, probe, "the thread pool is not recorded",
                       "keeps that in native code, where the agent cannot read it");
     if (probe == &dispose_probe && !objects_have_known_head())
-        return refuse(capture, probe, "--dispose is not recorded", OTHER_LAYOUT);
+        return refuse(capture, probe, "--dispose is not recorded", OBJECTS_OTHER_LAYOUT);
     if (probe == &dispose_probe && !handles_work(capture->has_gc_walks))
         return refuse(capture, probe, "--dispose is not recorded",
                       "lets objects be followed only with background GC off, which it is too late "

@@ -63,8 +63,9 @@ def test_a_walk_that_is_refused_is_not_an_empty_stack():
     assert {row["thrown_in"] for row in rows("exceptions")} == {"(callers not found)"}
 
 
-def test_values_are_off_where_strings_differ():
-    record(["--values"], differing("string", program("Waits", "exceptions")))
+@pytest.mark.parametrize("way", ["string", "type"])
+def test_values_are_off_where_the_heads_of_objects_differ(way):
+    record(["--values"], differing(way, program("Waits", "exceptions")))
     trace = owns_up("trace", OTHER_LAYOUT, "--limit", "0")
     assert {name for row in trace for name in row["args"]} == {"$unread"}
 

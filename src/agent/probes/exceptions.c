@@ -7,8 +7,6 @@
 #include "agent/threads.h"
 
 struct exceptions {
-    _Atomic clr_id base;             /* System.Exception, once it has been met */
-    _Atomic uint32_t message_offset; /* 0 if it has no such field */
     _Atomic bool told;
 };
 
@@ -21,25 +19,6 @@ static void do_without_messages(struct instance *self)
 {
     if (!atomic_exchange(&((struct exceptions *)self->state)->told, true))
         capture_notice(self->capture, NOTICE_EXCEPTIONS, OBJECTS_NO_MESSAGES);
-}
-
-/* The field, since the property would run the program's code. IL can throw any object. */
-static void add_message(struct instance *self, uintptr_t object, clr_id type, struct buffer *out)
-{
-    struct exceptions *exceptions = self->state;
-    clr_id root = type_root(type);
-    if (!exceptions->base) {
-        type_add_name(root, out);
-        if (strcmp(buffer_text(out), "System.Exception") == 0) {
-            exceptions->message_offset = type_field_offset(root, "_message");
-            exceptions->base = root;
-            if (!exceptions->message_offset)
-                do_without_messages(self);
-        }
-        buffer_clear(out);
-    }
-    if (root == exceptions->base && exceptions->message_offset)
-        object_add_string(*(const uintptr_t *)(object + exceptions->message_offset), out);
 }
 
 static void hear(struct instance *self, const struct happening *happening)
@@ -55,7 +34,10 @@ static void hear(struct instance *self, const struct happening *happening)
     clr_id id = object_ask_type(happening->object);
     type_add_name(id, &type);
     if (happening->kind == ON_THROWN) {
-        add_message(self, happening->object, id, &message);
+        uintptr_t string;
+        if (!object_message(happening->object, id, &string))
+            do_without_messages(self);
+        object_add_string(string, &message);
         struct throw_record record = {happening->ticks, threads_current(),
                                       stacks_here(capture->stacks).number, buffer_text(&type),
                                       buffer_text(&message)};

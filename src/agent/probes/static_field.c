@@ -171,8 +171,7 @@ static void work(struct learner *learner, void *argument)
     struct reading *reading = argument;
     reading->err = (struct error){0};
     if (!objects_have_known_head() || !objects_start_with_type()) {
-        error_set(&reading->err, "Use a newer clrsight.",
-                  "%s lays out its objects in a way that is not known", runtime.name);
+        error_set(&reading->err, "Use a newer clrsight.", "%s " OBJECTS_OTHER_LAYOUT, runtime.name);
         return;
     }
     if (!find(reading, learner) || !prepare(reading, learner))

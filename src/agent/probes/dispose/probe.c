@@ -129,8 +129,7 @@ static bool can_read_types(struct instance *self)
         return true;
     if (!atomic_exchange(&((struct dispose *)self->state)->ended, true))
         capture_notice(self->capture, NOTICE_DISPOSE,
-                       "--dispose is not recorded, since its runtime lays out its objects in a way "
-                       "that is not known");
+                       "--dispose is not recorded, since its runtime " OBJECTS_OTHER_LAYOUT);
     return false;
 }
 

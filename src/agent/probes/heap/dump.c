@@ -13,8 +13,7 @@ bool dump_fail(struct dump *dump, const char *why)
 bool dump_fail_by_layout(struct dump *dump)
 {
     if (!dump->failed)
-        error_set(dump->err, "Use a newer clrsight.",
-                  "the runtime lays out its objects in a way that is not known");
+        error_set(dump->err, "Use a newer clrsight.", "the runtime " OBJECTS_OTHER_LAYOUT);
     dump->failed = true;
     return false;
 }

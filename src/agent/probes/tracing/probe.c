@@ -87,7 +87,7 @@ static void instrument(struct instance *self, struct site *site, struct il_hooks
     struct tracing *tracing = self->state;
     const struct tracer *tracer = tracing->tracer;
     uint64_t tag = lanes_tag(self->capture->serial, site->id);
-    if (tracing->values.types) {
+    if (tracing->values.types && values_can_be_read(&tracing->values)) {
         values_instrument(&tracing->values, site, hooks, tag);
         return;
     }

@@ -4,7 +4,6 @@
 #include "agent/objects.h"
 #include "agent/probes/table.h"
 #include "agent/runtime.h"
-#include "base/text.h"
 #include "base/unicode.h"
 #include "os/errors.h"
 
@@ -86,23 +85,14 @@ int32_t values_hook(uint64_t tag, const struct value_plan *plan, ...)
     return false;
 }
 
-/* The field, since the property would run the program's code. IL can throw any object. */
 static void add_message(uintptr_t exception, struct buffer *out)
 {
-    struct buffer name = {0};
-    clr_id root = type_root(object_type(exception));
-    type_add_name(root, &name);
-    uint32_t offset = text_equal(buffer_text(&name), "System.Exception")
-                          ? type_field_offset(root, "_message")
-                          : 0;
-    uintptr_t message = offset ? *(const uintptr_t *)(exception + offset) : 0;
-    if (message) {
-        buffer_add_text(out, ": ");
-        utf8_add_utf16(out, (const uint16_t *)(message + STRING_UNITS),
-                       MIN(*(const uint32_t *)(message + OBJECT_LENGTH), RECORD_MAX_TEXT));
-        utf8_shorten(out, RECORD_MAX_TEXT);
-    }
-    buffer_free(&name);
+    uintptr_t message;
+    if (!object_message(exception, object_type(exception), &message) || !message)
+        return;
+    buffer_add_text(out, ": ");
+    object_add_string(message, out);
+    utf8_shorten(out, RECORD_MAX_TEXT);
 }
 
 /* This one names the type by itself: a loop in a handler would change how the JIT compiles the
@@ -183,6 +173,17 @@ bool values_start(struct values *values, struct capture *capture, struct lane_se
     lanes->close = close_lane;
     lanes->context = values;
     return values->types;
+}
+
+bool values_can_be_read(struct values *values)
+{
+    if (objects_start_with_type())
+        return true;
+    if (!atomic_exchange(&values->told_of_layout, true))
+        capture_notice(values->capture, NOTICE_CALLS,
+                       "--values has the calls but not their values, since its "
+                       "runtime " OBJECTS_OTHER_LAYOUT);
+    return false;
 }
 
 void values_hear(struct values *values, const struct happening *happening)

@@ -33,6 +33,7 @@ struct values {
     struct value_types *types;
     struct value_plan *_Atomic plans;
     struct task_numbers task_numbers;
+    _Atomic bool told_of_layout;
 };
 
 struct values_lane {
@@ -47,6 +48,10 @@ struct values_lane {
 bool values_start(struct values *values, struct capture *capture, struct lane_set *lanes);
 void values_hear(struct values *values, const struct happening *happening);
 void values_stop(struct values *values);
+
+/* For each method that is rewritten, since at launch there is no object to try it on until managed
+ * code is about to run. If not, the recording says so. */
+bool values_can_be_read(struct values *values);
 
 /* value_sites.c */
 void values_instrument(struct values *values, struct site *site, struct il_hooks *hooks,
