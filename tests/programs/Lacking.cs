@@ -1,5 +1,5 @@
-// Its signatures lead to the assembly Gone, which is missing, and to a struct of the assembly Changed
-// that has become internal. It needs neither to run, and says so if the runtime looks for Gone.
+// Its signatures lead to the assembly Gone, which is missing, and to structs of the assembly Changed
+// that have become internal. It needs neither to run, and says so if the runtime looks for Gone.
 // With GONE or CHANGED defined, this is that assembly.
 using System;
 using System.Runtime.Loader;
@@ -12,6 +12,14 @@ public struct GoneStruct { public int Number; }
 public
 #endif
 struct Hidden { public int Number; }
+
+namespace System.Changed
+{
+#if BEFORE
+    public
+#endif
+    struct Hidden { public int Number; }
+}
 #else
 class Outer : IGone
 {
@@ -33,6 +41,7 @@ static unsafe class Lacking
     static void Indirect(ref Outer.Kind kind, Outer.Kind* pointer) { }
     static void Absent(ref GoneStruct gone, ref Callback callback) { }
     static void Denied(Hidden hidden) { }
+    static void DeniedToo(System.Changed.Hidden hidden) { }
 
     // No instruction here names those types.
     static void Main()
@@ -46,6 +55,7 @@ static unsafe class Lacking
         Indirect(ref *(Outer.Kind*)&one, (Outer.Kind*)&one);
         Absent(ref *(GoneStruct*)&one, ref callback);
         ((delegate*<int, void>)(delegate*<Hidden, void>)&Denied)(3);
+        ((delegate*<int, void>)(delegate*<System.Changed.Hidden, void>)&DeniedToo)(4);
         Console.WriteLine("done");
     }
 }

@@ -196,6 +196,7 @@ def test_a_signature_may_lead_to_what_is_missing_or_internal(runtime):
     assert calls["Absent"]["args"]["gone"] == unread("type")
     assert calls["Absent"]["args"]["callback"]["Number"] == 7
     assert calls["Denied"]["args"] == {"hidden": {"$type": "Hidden", "Number": 3}}
+    assert calls["DeniedToo"]["args"]["hidden"]["Number"] == 4
 
 
 def test_searches():

@@ -91,6 +91,10 @@ clr_id learner_resolve(struct learner *learner, const struct class_facts *owner,
 struct definition learner_definition(struct learner *learner, struct module *module,
                                      clr_token type);
 
+/* The name of the assembly that a reference to a type points to. NULL for a definition, and for a
+ * nested type. */
+const char *learner_assembly_of(const struct module *module, clr_token type);
+
 /* loading.c. Whether the runtime can load the type without loading an assembly, which runs the
  * program's handlers and may fail. If in doubt, no. These and learner_definition need only the
  * learner's `modules` and `definitions`, so any thread may call them with a learner of its own. */

@@ -45,14 +45,21 @@ static bool is_visible(struct inquiry *inquiry, struct definition type, clr_toke
             visibility == NESTED_PROTECTED_OR_INTERNAL || is_within(inquiry, outer));
 }
 
+/* Most types are of these, whose public types stay public, and a look-up takes a good part of the
+ * time of a compilation. */
+static bool is_of_base_library(const struct module *module, clr_token token)
+{
+    static const char *const names[] = {"System.Runtime", "System.Private.CoreLib", "netstandard",
+                                        "mscorlib", NULL};
+    const char *assembly = learner_assembly_of(module, token);
+    return assembly && text_matches_any(names, assembly);
+}
+
 static void judge_token(struct inquiry *inquiry, clr_token token)
 {
-    if (TOKEN_TABLE(token) == TABLE_TYPE_SPEC)
+    if (TOKEN_TABLE(token) == TABLE_TYPE_SPEC || is_of_base_library(inquiry->module, token))
         return;
     struct type_facts named = tables_type(&inquiry->module->tables, token);
-    /* Most are of these, and a look-up takes a good part of the time of a compilation. */
-    if (!named.outer && text_starts(named.name_space, "System"))
-        return;
     struct definition type = learner_definition(&inquiry->learner, inquiry->module, token);
     inquiry->may_be_denied |= !type.token;
     inquiry->loads |= !type.token && named.outer;

@@ -23,12 +23,23 @@ static bool is_same_build(const struct module *a, const struct module *b)
     return first && second && memcmp(first, second, sizeof(struct guid)) == 0;
 }
 
+static const char *assembly_name(const struct module *module, uint32_t reference)
+{
+    return tables_string(&module->tables, TABLE_ASSEMBLY_REF, reference, ASSEMBLY_REF_NAME);
+}
+
+const char *learner_assembly_of(const struct module *module, clr_token type)
+{
+    if (TOKEN_TABLE(type) != TABLE_TYPE_REF)
+        return NULL;
+    uint32_t scope = tables_value(&module->tables, TABLE_TYPE_REF, TOKEN_ROW(type), TYPE_SCOPE);
+    return scope % 4 == SCOPE_IS_ASSEMBLY ? assembly_name(module, scope / 4) : NULL;
+}
+
 /* Load contexts may each have one of that name. A guess could give a struct the wrong layout. */
 static struct module *find_assembly(const struct learner *learner, const struct module *from,
-                                    uint32_t reference)
+                                    const char *name)
 {
-    const char *name =
-        tables_string(&from->tables, TABLE_ASSEMBLY_REF, reference, ASSEMBLY_REF_NAME);
     for (int only_beside = 0; only_beside < 2; only_beside++) {
         struct module *found = NULL;
         bool ambiguous = false;
@@ -70,7 +81,7 @@ static struct module *forwarded_to(const struct learner *learner, const struct m
             text_equal(tables_string(tables, EXPORTED_TYPES, row, EXPORT_NAME), wanted.name) &&
             text_equal(tables_string(tables, EXPORTED_TYPES, row, EXPORT_NAMESPACE),
                        wanted.name_space))
-            return find_assembly(learner, module, home / 4);
+            return find_assembly(learner, module, assembly_name(module, home / 4));
     }
     return NULL;
 }
@@ -93,10 +104,9 @@ static struct definition follow(const struct learner *learner, struct module *mo
         return (struct definition){outer.module,
                                    outer.token ? find_in(outer.module, wanted, outer.token) : 0};
     }
-    uint32_t scope =
-        tables_value(&module->tables, TABLE_TYPE_REF, TOKEN_ROW(reference), TYPE_SCOPE);
-    if (scope % 4 == SCOPE_IS_ASSEMBLY)
-        module = find_assembly(learner, module, scope / 4);
+    const char *assembly = learner_assembly_of(module, reference);
+    if (assembly)
+        module = find_assembly(learner, module, assembly);
     for (int hop = 0; module && hop < MAX_HOPS; hop++) {
         clr_token token = find_in(module, wanted, 0);
         if (token)
