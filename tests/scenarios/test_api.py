@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pytest
 from driver import PROGRAMS, RUNTIMES, clrsight, counts, execute, record, rows, view
-from toolchain import DOTNET, ROOT, TOOL, cached, host, must_run
+from manual import blocks
+from toolchain import DOTNET, ROOT, TOOL, cached, compiler, host, must_run, references, write_runtime_config
 
 SOURCES = PROGRAMS / "api"
 FACTS = sum(source.read_text().count("[Fact]") for source in SOURCES.glob("*.cs"))
@@ -124,3 +125,33 @@ def ignore_children():
 ])
 def test_a_question_is_answered_or_throws_with_the_cause(assembly, env, before, said):
     assert re.match(f"24\n{said}", play(assembly, "count", env=env, preexec_fn=before), re.DOTALL)
+
+
+def build_examples(assembly, examples):
+    source = (PROGRAMS / "ApiManual.cs").read_text()
+    using, test, sizes, *others = *examples[0].split("\n", 1), *examples[1:]
+    sizes = re.sub(r"^(.*); +// (.*)", lambda line: "{ var size = %s; Console.WriteLine($\"%s\"); }" % (
+        line[1], re.sub(r"(\w+) = \d+", r"\1 = {size.\1}", line[2])), sizes, flags=re.M)
+    for place, text in {"0 USING": using, **dict(enumerate([test, sizes, *others]))}.items():
+        assert f"// EXAMPLE {place}\n" in source
+        source = source.replace(f"// EXAMPLE {place}\n", text + "\n")
+    Path("Shop.cs").write_text(source)
+    libraries = [shutil.copy(assembly.with_name(name), ".")
+                 for name in ("Clrsight.Api.dll", "xunit.core.dll", "xunit.assert.dll", "xunit.abstractions.dll")]
+    must_run(*compiler(), *references(), *(f"-r:{file}" for file in libraries), "-optimize+", "Shop.cs", cwd=Path())
+    write_runtime_config(Path("Shop.exe").rename("Shop.dll"))
+    return Path("Shop.dll")
+
+
+def test_the_examples_of_the_manual(assembly):
+    examples = [block.text for block in blocks("docs/api.md", "csharp")]
+    shop = build_examples(assembly, examples)
+    assert play(shop, "editors") == blocks("docs/api.md", "")[0].text
+    assert play(shop, "sizes").splitlines() == re.findall(r"// (.*)", examples[1])
+    assert play(shop, "allocations") == "True\n"
+    record(["--calls", "--paused"], [DOTNET, shop, "steering"])
+    assert counts(rows("calls"))["Shop.Examples.Checkout"] == 1
+    assert "checkout" in [row["name"] for row in rows("events", "--kind", "mark")]
+    assert [row["name"] for row in view("heap snapshots")["rows"]] == ["after"]
+    play(shop, "recording")
+    assert counts(view("calls", file="checkout.clrs")["rows"])["Shop.Examples.Checkout"] == 1
