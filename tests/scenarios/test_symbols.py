@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from driver import PROGRAMS, execute
 from fuzzing import fuzz
-from toolchain import (BUILD, DOTNET, OLDER_RUNTIMES, TOOL, cached, compile_program, compiler, must_run,
+from toolchain import (BUILD, DOTNET, OLDER_RUNTIMES, cached, compile_program, compiler, must_run,
                        nuget_package, references, sdk)
 
 SOURCES = PROGRAMS / "symbols"
@@ -156,5 +156,5 @@ def test_fuzz(target):
 
 
 def test_the_tool_needs_only_libc():
-    needed = re.findall(r"NEEDED.*\[(.*?)\.so", execute("readelf", "-d", TOOL).stdout)
+    needed = re.findall(r"NEEDED.*\[(.*?)\.so", execute("readelf", "-d", BUILD / "clrsight").stdout)
     assert "libc" in needed and set(needed) <= {"libc", "libm", "libpthread", "libdl"}
