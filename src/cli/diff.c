@@ -112,10 +112,7 @@ static bool show_to_people(const struct changes *changes, uint64_t limit, bool a
     if (left_out)
         buffer_printf(&out, "(%s more row%s; --limit 0 shows all)\n", units_count(left_out).text,
                       units_plural(left_out));
-    if (!real)
-        buffer_add_text(&out, changes->compared.count
-                                  ? "No change beyond the noise.\n"
-                                  : "Nothing was compared: no measure is in both recordings.\n");
+    buffer_add_text(&out, real ? "" : "No change beyond the noise.\n");
     console_clear_progress();
     bool written = fputs(buffer_text(&out), stdout) >= 0 && !fflush(stdout);
     console_warn(&changes->caveats);
@@ -131,6 +128,15 @@ static bool show(struct changes *changes, const struct arguments *arguments, str
             changes, flags_find(arguments, "--limit") ? table->limit : ROWS_FOR_PEOPLE, all);
     show_rows(changes, table, all);
     return table_end(table, &changes->caveats);
+}
+
+static bool has_compared(const struct changes *changes, struct error *err)
+{
+    if (changes->compared.count)
+        return true;
+    console_warn(&changes->caveats);
+    return error_set(err, "Record both with the same probes; `clrsight info FILE` lists them.",
+                     "nothing was compared, since no measure is in both recordings");
 }
 
 static int run(UNUSED const struct command *command, const struct arguments *arguments,
@@ -153,8 +159,8 @@ static int run(UNUSED const struct command *command, const struct arguments *arg
         if (!flags_find(arguments, "--unscaled"))
             side_scale(&old, &new);
         changes_find(&changes, &old, &new);
-        done =
-            show(&changes, arguments, &table) || error_system(err, NULL, "cannot write the answer");
+        done = has_compared(&changes, err) && (show(&changes, arguments, &table) ||
+                                               error_system(err, NULL, "cannot write the answer"));
     }
     changes_free(&changes);
     side_free(&old);

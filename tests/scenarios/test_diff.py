@@ -40,7 +40,7 @@ def test_a_program_against_itself_shows_no_change(files):
 
 def test_recordings_with_no_measure_in_common_are_not_called_the_same():
     done = clrsight("diff", ROOT / "tests/recordings/v1-pulled.clrs", ROOT / "tests/recordings/v1-calls.clrs")
-    assert "Nothing was compared" in done.stdout and "No change" not in done.stdout
+    assert (done.returncode, done.stdout) == (3, "") and "nothing was compared" in done.stderr
 
 
 def test_real_changes_are_found_and_nothing_else(files):
