@@ -14,6 +14,7 @@ struct line {
     const char *file;
     uint64_t number; /* 0 stands for the whole file */
     struct share share;
+    const char *module; /* the name of one that was built from it */
 };
 
 struct lines {
@@ -35,7 +36,7 @@ static void add_share(struct lines *lines, uint32_t file, struct line line)
 {
     uint64_t key = map_pair(file, (uint32_t)line.number), place = map_get(&lines->places, key);
     if (!place)
-        need(ARRAY_PUSH(lines->all, (struct line){line.file, line.number}) &&
+        need(ARRAY_PUSH(lines->all, (struct line){line.file, line.number, .module = line.module}) &&
              map_put(&lines->places, key, place = lines->all.count));
     struct share *share = &lines->all.items[place - 1].share;
     share->self += line.share.self;
@@ -55,7 +56,8 @@ static void add_stacks(struct lines *lines, struct recording *recording)
             uint32_t file = intern_number(&recording->strings, frame->file);
             struct line line = {recording->strings.all.items[file],
                                 frame->line,
-                                {frame == shown.items ? value : 0, value, stack + 1}};
+                                {frame == shown.items ? value : 0, value, stack + 1},
+                                recording->methods.items[frame->method].module};
             add_share(lines, file, line);
             line.number = 0;
             add_share(lines, file, line);
@@ -73,9 +75,26 @@ static int in_order(const void *left, const void *right)
                                               : strcmp(a->file, b->file);
 }
 
+/* No later than the recording's start, nor than the module's file if that is on this machine. */
+static uint64_t built_by_ns(const struct recording *recording, const char *module_name)
+{
+    uint64_t ns = process_start_unix_ns(recording->processes.items[0]);
+    ARRAY_EACH (module, recording->modules) {
+        if (!text_equal((*module)->name, module_name))
+            continue;
+        int file = os_file_open_plain((*module)->path);
+        struct os_file_facts facts;
+        if (file >= 0 && os_file_facts(file, &facts))
+            ns = MIN(ns, facts.changed_ns);
+        os_close(file);
+        break;
+    }
+    return ns;
+}
+
 /* The path is the recording's word, and the page may be passed on: so nothing but source is read.
  * Returns a note on the text, or NULL. */
-static const char *read_source(const char *path, uint64_t recorded_ns, size_t room,
+static const char *read_source(const char *path, uint64_t built_ns, size_t room,
                                struct buffer *text)
 {
     static const char *const kinds[] = {"*.cs", "*.csx",   "*.fs",     "*.fsx",
@@ -95,8 +114,8 @@ static const char *read_source(const char *path, uint64_t recorded_ns, size_t ro
         if (bytes && memchr(bytes, 0, text->size)) {
             buffer_clear(text);
             note = "The text is left out, since it is not UTF-8.";
-        } else if (facts.changed_ns > recorded_ns) {
-            note = "The file was changed after the recording began, so lines may have moved.";
+        } else if (facts.changed_ns > built_ns) {
+            note = "The file was changed after the program was built, so lines may have moved.";
         }
     }
     os_close(file);
@@ -107,9 +126,8 @@ static void add_file(struct asking *asking, const struct lines *lines, const str
 {
     static const char byte_order_mark[] = "\xef\xbb\xbf";
     struct buffer *json = asking->json, text = {0};
-    const char *note =
-        read_source(file->file, process_start_unix_ns(asking->query.recording->processes.items[0]),
-                    asking->room - MIN(asking->room, json->size), &text);
+    const char *note = read_source(file->file, built_by_ns(asking->query.recording, file->module),
+                                   asking->room - MIN(asking->room, json->size), &text);
     const char *start = buffer_text(&text);
     json_next_item(json);
     buffer_add_text(json, "{\"path\":");

@@ -17,7 +17,7 @@ from urllib.parse import unquote, urlencode, urlsplit
 import pytest
 from driver import PROGRAMS, clrsight, eventually, moves, program, record, rows, running, view
 from processes import read_line
-from toolchain import ROOT, TOOL
+from toolchain import DOTNET, ROOT, TOOL, compiler, must_run, references, write_runtime_config
 
 EVERY_PROBE = ROOT / "tests/recordings/v1-probes.clrs"
 SUMS = {"cpu": "self_ns", "wall": "self_ns", "calls": "self_ns", "alloc": "bytes", "exceptions": "count",
@@ -221,10 +221,17 @@ def test_a_huge_tree_keeps_its_sum_and_says_what_is_merged():
 
 
 def test_source_lines_are_those_of_the_view():
-    record(["--cpu"], program("cases/SleepAndSpin"))
+    source = Path(shutil.copy(PROGRAMS / "cases/SleepAndSpin.cs", ".")).resolve()
+    built = source.with_suffix(".dll")
+    must_run(*compiler(), *references(), "-debug:portable", "-optimize+", f"-out:{built}", source)
+    write_runtime_config(built)
+    record(["--cpu"], [DOTNET, built])
     with viewing("out.clrs") as served:
         [file] = served.ask("source", "--probe", "cpu")["files"]
-    assert file["text"] == (PROGRAMS / "cases/SleepAndSpin.cs").read_text() and file["note"] is None
+        os.utime(source, ns=(0, built.stat().st_mtime_ns + 1000))
+        [edited] = served.ask("source", "--probe", "cpu")["files"]
+    assert file["text"] == source.read_text() and file["note"] is None
+    assert "changed after the program was built" in edited["note"]
     assert {line: total for line, _, total in file["lines"]} == {
         row["line"]: row["total_ns"] for row in view("cpu", "--lines")["rows"] if row["file"]}
 
