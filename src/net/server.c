@@ -4,6 +4,7 @@
 #include "base/reader.h"
 #include "base/text.h"
 #include "os/channel.h"
+#include "os/clock.h"
 #include "os/network.h"
 #include "os/process.h"
 
@@ -15,6 +16,7 @@ enum {
     MAX_WORKERS = 6,
     PATIENCE_MS = 30 * 1000,
     READ_BYTES = 16 * 1024,
+    BACK_OFF_NS = 10 * NS_PER_MS,
 };
 
 struct connection {
@@ -221,6 +223,8 @@ void server_run(struct server *server, struct site *site, int interrupts)
         int stream = waits[1].ready ? os_stream_accept(server->listener) : -1;
         if (stream >= 0)
             admit(all, stream, arrivals++);
+        else if (waits[1].ready)
+            os_sleep_ns(BACK_OFF_NS); /* out of descriptors; the caller stays in the queue */
         start_workers(all, site);
     }
     for (size_t i = 0; i < MAX_CONNECTIONS; i++)

@@ -44,8 +44,9 @@ class Viewer:
 
 
 @contextmanager
-def viewing(file, *flags):
-    with subprocess.Popen([TOOL, "view", file, *flags], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as tool:
+def viewing(file, *flags, launcher=()):
+    with subprocess.Popen([*launcher, TOOL, "view", file, *flags], stdout=subprocess.PIPE,
+                          stderr=subprocess.DEVNULL) as tool:
         try:
             yield Viewer(read_line(tool.stdout))
         finally:
@@ -218,6 +219,11 @@ def test_a_huge_tree_keeps_its_sum_and_says_what_is_merged():
     left_out = " ".join(answers["about", ]["left_out"])
     assert "`flame --probe calls`" in left_out and "`trace`" in left_out and answers["trace", ]["cut"]
     assert os.stat("out.html").st_size < 10_000_000
+
+
+def test_it_answers_with_few_descriptors():
+    with viewing(EVERY_PROBE, launcher=["prlimit", "--nofile=32"]) as served:
+        assert served.ask("cpu")["rows"]
 
 
 def test_source_lines_are_those_of_the_view():

@@ -127,12 +127,15 @@ void os_wait_any(struct os_wait *waits, size_t count, int timeout_ms)
     struct pollfd *polled = count <= COUNT_OF(few) ? few : calloc(count, sizeof *polled);
     if (!polled)
         return;
-    for (size_t i = 0; i < count; i++)
-        polled[i] = (struct pollfd){.fd = waits[i].handle, .events = POLLIN};
-    while (poll(polled, count, timeout_ms) < 0 && errno == EINTR)
+    size_t used = 0; /* poll refuses a list that is longer than the limit on descriptors */
+    for (size_t i = 0; i < count; i++) {
+        if (waits[i].handle >= 0)
+            polled[used++] = (struct pollfd){.fd = waits[i].handle, .events = POLLIN};
+    }
+    while (poll(polled, used, timeout_ms) < 0 && errno == EINTR)
         continue;
-    for (size_t i = 0; i < count; i++)
-        waits[i].ready = polled[i].revents;
+    for (size_t i = count; i--;)
+        waits[i].ready = waits[i].handle >= 0 && polled[--used].revents;
     if (polled != few)
         free(polled);
 }
