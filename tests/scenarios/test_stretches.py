@@ -86,7 +86,8 @@ def test_a_span_past_the_end_is_said_to_be(paused):
     for words in ["sql", paused, "SELECT * FROM gc"], ["export", paused, "--format=chrome", "-o", "out.json"]:
         done = clrsight(*words, "--from=1h")
         assert done.returncode == 0 and "--from is past the end" in done.stdout + done.stderr
-    assert "Nothing was compared" in clrsight("diff", paused, paused, "--from=1h").stdout
+    done = clrsight("diff", paused, paused, "--from=1h")
+    assert done.returncode == 3 and "nothing of that between --from and --to" in done.stderr
 
 
 def test_snapshots_of_another_time_need_no_new_recording():
