@@ -15,7 +15,7 @@ REASONS = ["no IL", "made by the compiler", "intrinsic", "inlined", "the runtime
 
 
 def framework(name, runtime=10):
-    return max(host(runtime).parent.glob(f"shared/Microsoft.{name}.App/{runtime}.*"))
+    return max(host(runtime).parent.glob(f"shared/Microsoft.{name}.App/{runtime}.*")).resolve()
 
 
 def assemblies(folder):
@@ -74,6 +74,11 @@ def test_libraries_of_awkward_shapes(probe):
 @pytest.mark.parametrize("name, at_least", [("NETCore", 100_000), ("AspNetCore", 30_000)])
 def test_a_shared_framework(name, at_least, probe):
     check(assemblies(framework(name)), probe, 10, at_least)
+
+
+@pytest.mark.everything
+def test_the_framework_of_the_newest_runtime():
+    check(assemblies(framework("NETCore", 11)), "--values", 11, 100_000)
 
 
 @pytest.mark.everything

@@ -10,9 +10,8 @@ from toolchain import DOTNET, cached, compiler, must_run, powershell, references
 pytestmark = pytest.mark.everything
 
 # Strings and collections are cut short, or the compilers would fill gigabytes.
-BESIDE_A_TRACER = ["--include", "*", "--cpu", "--wall", "--exceptions", "--locks", "--alloc=all", "--dispose",
-                   "--native", "--heap=exit", "--heap=every:20s", "--max-size", "2GB"]
-EVERY_PROBE = ["--values=1", "--transitions=all", *BESIDE_A_TRACER]
+EVERY_PROBE = ["--values=1", "--transitions=all", "--include", "*", "--cpu", "--wall", "--exceptions", "--locks",
+               "--alloc=all", "--dispose", "--native", "--heap=exit", "--heap=every:20s", "--max-size", "2GB"]
 VIEWS = ["events", "gc", "cpu", "wall", "exceptions", "locks", "threadpool", "alloc", "dispose", "native", "memory",
          "heap types"]
 HOUR = 3600
@@ -28,15 +27,15 @@ def profile(command, *flags, **options):
     return done
 
 
-def profile_in_flight(command):
-    """For one that makes gigabytes of calls. Every hook runs to the end, and it returns the newest calls."""
-    record([*EVERY_PROBE, "--keep", "100MB"], command, timeout=HOUR)
+def profile_in_flight(command, *flags):
+    """For one that makes gigabytes of calls. Every hook runs to the end. Returns its output and the newest calls."""
+    done = record([*EVERY_PROBE, "--keep", "100MB", *flags], command, timeout=HOUR)
     info = view("info")
     assert [(row["ended"], row["lost"]) for row in info["rows"]] == [("exited", 0)]
     whole_from = re.search(r"is whole from (\S+) on", " ".join(info["warnings"]))[1]
     for name in VIEWS:
         view(name, "--limit", 1)
-    return counts(rows("calls", "--from", whole_from))
+    return done.stdout, counts(rows("calls", "--from", whole_from))
 
 
 def calls_of(*methods):
@@ -70,7 +69,7 @@ def test_the_fsharp_compiler():
                *(flag for flag in references() if re.search(needed, str(flag)))]
     assert execute(*command).returncode == 0
     alone = Path("a.dll").rename("alone.dll")
-    calls = profile_in_flight(command)
+    _, calls = profile_in_flight(command)
     assert Path("a.dll").read_bytes() == alone.read_bytes()
     assert calls["FSharp.Compiler.AbstractIL.ILBinaryWriter.WriteILBinaryFile"] == 1
 
@@ -91,12 +90,10 @@ def test_msbuild_building_a_solution():
 
     alone, built = execute(*command), take_built()
     assert Path("shop/Shop/bin/Debug/net10.0/Shop.Rules.dll") in built
-    # Its calls are only counted: their values take minutes more.
-    done = record(["--counts", *BESIDE_A_TRACER, "--target", "MSBuild"], command, timeout=HOUR)
-    assert done.stdout == alone.stdout
-    assert [(row["ended"], row["lost"]) for row in view("info")["rows"]] == [("exited", 0)]
+    printed, calls = profile_in_flight(command, "--target", "MSBuild")
+    assert printed == alone.stdout
     assert take_built() == built
-    assert counts(view("calls")["rows"])["Microsoft.Build.Execution.BuildManager.EndBuild"] == 1
+    assert calls["Microsoft.Build.Execution.BuildManager.EndBuild"] == 1
 
 
 def built(name, project):
