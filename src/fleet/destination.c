@@ -22,6 +22,13 @@ void parcel_name(char id[PARCEL_ID_BYTES + 1], const void *identity, size_t size
              siphash(keys[1], identity, size));
 }
 
+void loss_add(struct loss *loss, const struct loss *more)
+{
+    loss->from_unix_ns = MIN(loss->from_unix_ns, more->from_unix_ns);
+    loss->to_unix_ns = MAX(loss->to_unix_ns, more->to_unix_ns);
+    loss->parcels += more->parcels;
+}
+
 static bool check_flags(const struct back_end *chosen, const struct arguments *arguments,
                         struct error *err)
 {

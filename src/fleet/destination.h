@@ -92,6 +92,9 @@ extern const struct flag clickhouse_flags[];
 /* Sets an id from all that tells this parcel from any other. */
 void parcel_name(char id[PARCEL_ID_BYTES + 1], const void *identity, size_t size);
 
+/* Adds the parcels of `more`, and widens the time to cover both. */
+void loss_add(struct loss *loss, const struct loss *more);
+
 /* --backend. */
 extern const struct flag destination_flags[];
 

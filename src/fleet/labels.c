@@ -20,6 +20,15 @@ const char *labels_value(const struct labels *labels, const char *key)
     return NULL;
 }
 
+bool labels_equal(const struct labels *a, const struct labels *b)
+{
+    bool same = a->count == b->count;
+    for (size_t i = 0; same && i < a->count; i++)
+        same = text_equal(a->items[i].key, b->items[i].key) &&
+               text_equal(a->items[i].value, b->items[i].value);
+    return same;
+}
+
 static void insert(struct labels *labels, const char *key, const char *value)
 {
     size_t at = labels->count++;

@@ -27,6 +27,8 @@ bool labels_from_flags(const struct arguments *arguments, struct labels *labels,
 /* NULL if it has none of that key. */
 const char *labels_value(const struct labels *labels, const char *key);
 
+bool labels_equal(const struct labels *a, const struct labels *b);
+
 /* Gives service, version and host a value where they have none: the process's name, "unknown",
  * and this machine's name. */
 void labels_complete(struct labels *labels, const char *process_name);

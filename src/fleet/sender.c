@@ -1,5 +1,6 @@
 #include "fleet/sender.h"
 
+#include "base/need.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "os/channel.h"
@@ -29,6 +30,41 @@ static void call(struct sender *sender)
 {
     sender->calls++;
     os_wake_all(&sender->calls);
+}
+
+/* Both threads add to `unnoted`. */
+static os_mutex unnoted_lock = OS_MUTEX_INIT;
+
+static void note_unnoted(struct sender *sender)
+{
+    os_lock(&unnoted_lock);
+    for (; sender->unnoted.losses.count; sender->unnoted.losses.count--) {
+        const struct loss *loss = &ARRAY_LAST(sender->unnoted.losses);
+        if (!spool_note_loss(&sender->spool, loss, &(struct error){0}))
+            break;
+        sender->unnoted.parcels -= loss->parcels;
+    }
+    if (!sender->unnoted.losses.count)
+        ARRAY_FREE(sender->unnoted.losses);
+    os_unlock(&unnoted_lock);
+    call(sender);
+}
+
+static void add_unnoted(struct sender *sender, const struct loss *loss)
+{
+    struct loss *same = NULL;
+    os_lock(&unnoted_lock);
+    ARRAY_EACH (known, sender->unnoted.losses) {
+        if (text_equal(known->why, loss->why) && labels_equal(&known->labels, &loss->labels))
+            same = known;
+    }
+    if (same)
+        loss_add(same, loss);
+    else
+        need(ARRAY_PUSH(sender->unnoted.losses, *loss));
+    sender->unnoted.parcels += loss->parcels;
+    os_unlock(&unnoted_lock);
+    note_unnoted(sender);
 }
 
 static void say_dropped(struct sender *sender, uint64_t count, const char *why)
@@ -86,9 +122,11 @@ static enum outcome prepare(struct round *round, struct error *err)
 static enum outcome settle(struct round *round, const char *why, struct error *err)
 {
     struct sender *sender = round->sender;
-    bool is_note = round->item.is_note;
-    if (!spool_remove(&sender->spool, &round->item, is_note ? NULL : why, err))
+    bool is_note = round->item.is_note, unnoted;
+    if (!spool_remove(&sender->spool, &round->item, is_note ? NULL : why, &unnoted, err))
         return OUTCOME_AGAIN;
+    if (unnoted)
+        add_unnoted(sender, &round->item.loss);
     sender->sent += !why && !is_note;
     sender->settled++;
     return OUTCOME_DONE;
@@ -191,25 +229,10 @@ bool sender_start(struct sender *sender, struct error *err)
     return sender->started || error_system(err, NULL, "cannot start a thread");
 }
 
-static void note_unnoted(struct sender *sender)
-{
-    if (sender->unnoted.parcels &&
-        spool_note_loss(&sender->spool, &sender->unnoted, &(struct error){0}))
-        sender->unnoted.parcels = 0;
-    call(sender);
-}
-
 void sender_note_loss(struct sender *sender, const struct loss *loss)
 {
-    struct loss *unnoted = &sender->unnoted, before = *unnoted;
-    *unnoted = *loss;
-    if (before.parcels) {
-        unnoted->from_unix_ns = MIN(loss->from_unix_ns, before.from_unix_ns);
-        unnoted->to_unix_ns = MAX(loss->to_unix_ns, before.to_unix_ns);
-        unnoted->parcels += before.parcels;
-    }
     sender->lost += loss->parcels;
-    note_unnoted(sender);
+    add_unnoted(sender, loss);
 }
 
 uint64_t sender_put(struct sender *sender, const struct parcel *parcel, const struct labels *labels)
@@ -253,11 +276,16 @@ static bool await_empty(struct sender *sender, uint64_t patience_ns, int interru
     return true;
 }
 
-/* On a full disk there may be room for a note only once the parcels have gone. */
+/* On a full disk there may be room for a note only once the parcels, or other notes, have gone. */
 bool sender_flush(struct sender *sender, uint64_t patience_ns, int interrupts)
 {
-    return await_empty(sender, patience_ns, interrupts) &&
-           (!sender->unnoted.parcels || await_empty(sender, patience_ns, interrupts));
+    for (uint64_t before = UINT64_MAX; await_empty(sender, patience_ns, interrupts);) {
+        uint64_t unnoted = sender->unnoted.parcels;
+        if (!unnoted || unnoted == before)
+            return true;
+        before = unnoted;
+    }
+    return false;
 }
 
 bool sender_stop(struct sender *sender)

@@ -15,7 +15,11 @@ struct sender {
 
     _Atomic uint64_t sent, lost; /* parcels */
 
-    struct loss unnoted; /* what the spool could not even take a note of */
+    /* What the spool could not even take a note of: a loss for each set of labels and reason. */
+    struct {
+        ARRAY(struct loss) losses;
+        _Atomic uint64_t parcels;
+    } unnoted;
     bool started;
     _Atomic uint32_t calls;      /* goes up when the thread has something to look at */
     _Atomic uint32_t hurries;    /* and when it is not to wait for its next try */

@@ -213,9 +213,7 @@ static bool note(struct visit *visit, struct loss loss)
     while (is_held(visit, known.name));
     if (os_path_exists(path_of(visit, known.name, ""))) {
         read_item(visit, &known);
-        loss.from_unix_ns = MIN(loss.from_unix_ns, known.loss.from_unix_ns);
-        loss.to_unix_ns = MAX(loss.to_unix_ns, known.loss.to_unix_ns);
-        loss.parcels += known.loss.parcels;
+        loss_add(&loss, &known.loss);
     }
     snprintf(loss.id, sizeof loss.id, "%016" PRIx64 "%016" PRIx64, os_random(), os_random());
     buffer_clear(&text);
@@ -371,15 +369,16 @@ void spool_release(const struct spool *spool, struct spooled *item)
     leave(&visit);
 }
 
-bool spool_remove(const struct spool *spool, struct spooled *item, const char *why,
+bool spool_remove(const struct spool *spool, struct spooled *item, const char *why, bool *unnoted,
                   struct error *err)
 {
     struct visit visit;
     bool removed = enter(&visit, spool, NULL, err);
     /* Windows may keep the name of a file that is open. */
     let_go(item);
-    removed = removed && ((why ? drop(&visit, item, why) : remove_item(&visit, item->name)) ||
-                          fail(spool, "write to", err));
+    item->loss.why = why;
+    *unnoted = removed && why && !note(&visit, item->loss);
+    removed = removed && (remove_item(&visit, item->name) || fail(spool, "write to", err));
     leave(&visit);
     return removed;
 }

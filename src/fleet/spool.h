@@ -52,8 +52,9 @@ void spool_begin(const struct spool *spool, const struct spooled *item);
 
 void spool_release(const struct spool *spool, struct spooled *item);
 
-/* With a reason it counts as lost. Releases it in any case. */
-bool spool_remove(const struct spool *spool, struct spooled *item, const char *why,
+/* With a reason it counts as lost. It goes even if that cannot be noted, since it may be what fills
+ * the disk; `unnoted` then leaves `item->loss` to the caller. Releases it in any case. */
+bool spool_remove(const struct spool *spool, struct spooled *item, const char *why, bool *unnoted,
                   struct error *err);
 
 bool spool_look(const struct spool *spool, struct spool_state *state, struct error *err);

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 from browser import browse, offline, served
-from clickhouse import PASSWORD, USER, ask, servers
+from clickhouse import PASSWORD, USER, ask, proxy, servers
 from driver import clrsight, rows, view
 from fleet_database import Database, answer, cpu_ns, push_large_and_small, record_branch, simulate, sums
 from manual import blocks
@@ -290,6 +290,33 @@ def test_what_the_spool_dropped_makes_the_answer_incomplete(tmp_path):
         cpu = view("cpu", file=database.pull())
         dropped = sum(int(re.match(r"`push` dropped (\d+)", text)[1]) for text in cpu["warnings"])
         assert dropped and not cpu["complete"] and cpu_ns("fleet.clrs") == (3 - dropped) * each
+
+
+def test_a_page_in_place_of_an_insert_is_no_delivery(server, database):
+    pushed = simulate("one.clrs", 1, time.time() - 3600, 1)
+    page = [200, {}, b"<html>Please sign in</html>"]
+    with proxy(server, lambda target: "INSERT" in target and "intervals" in target and page) as url:
+        behind = Database(url, database.name)
+        assert "1 parcel was not sent" in behind.push("one.clrs", code=3)
+        page.clear()
+        behind.push()
+    assert cpu_ns(database.pull()) == pushed
+
+
+@EVERYTHING
+@pytest.mark.parametrize("refused", ["", "intervals"])
+def test_it_waits_as_long_as_it_is_asked_to(server, database, refused):
+    simulate("one.clrs", 1, time.time() - 3600, 1)
+    times = []
+
+    def instead(target):
+        if times or refused in target:
+            times.append(time.monotonic())
+            return len(times) == 1 and (429, {"Retry-After": "2"}, b"")
+
+    with proxy(server, instead) as url:
+        Database(url, database.name).push("one.clrs")
+    assert times[1] - times[0] >= 2
 
 
 @EVERYTHING

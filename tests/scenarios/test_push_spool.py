@@ -1,5 +1,7 @@
 """What `push` does when the server is down, or refuses, or gives no answer."""
+import collections
 import os
+import shlex
 import shutil
 import signal
 import stat
@@ -8,7 +10,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
-from driver import clrsight, eventually, execute
+from driver import clrsight, eventually, execute, program
 from processes import needs_root, read_line, started, with_own_mounts
 from pushes import KEPT, push, spooled
 from pyroscope import HANG, HANG_UP, pyroscope
@@ -142,16 +144,46 @@ def test_damage_in_the_spool_is_a_loss(whole):
     assert [path.name for path in cut.parent.iterdir()] == ["lock"]
 
 
+def push_on_a_small_disk(server, file, size):
+    os.mkdir("small")
+    done = execute(*with_own_mounts(f"mount -t tmpfs -o size={size} none small"),
+                   TOOL, "push", file, "--url", server.url, "--spool", "small", "--patience", "120s")
+    assert done.returncode == 3 and "No space left" in done.stderr
+    return done.stderr
+
+
 @everything
 @needs_root
 def test_a_full_disk_is_a_loss(whole):
-    os.mkdir("spool")
     with pyroscope() as server:
-        done = execute(*with_own_mounts("mount -t tmpfs -o size=8k none spool"),
-                       TOOL, "push", KEPT, "--url", server.url,
-                       "--spool", "spool", "--patience", "120s")
-    assert done.returncode == 3 and "No space left" in done.stderr
+        push_on_a_small_disk(server, KEPT, "8k")
     assert server.totals("lost_profiles").total() + len(sent(server)) == len(whole)
+
+
+@everything
+@needs_root
+def test_refused_parcels_do_not_keep_a_disk_full(whole):
+    with pyroscope() as server:
+        server.answer = lambda profile: 200 if profile.types[0].startswith("lost") else 422
+        said = push_on_a_small_disk(server, KEPT, "8k")
+    assert f"{len(whole)} parcels were dropped" in said and server.totals("lost_profiles").total() == len(whole)
+
+
+@everything
+@needs_root
+def test_on_a_full_disk_each_service_is_told_of_its_own_loss():
+    def by_service(server):
+        parcels = collections.Counter()
+        for profile in server.profiles:
+            parcels[profile.name] += profile.samples[0][1][0] if profile.types[0].startswith("lost") else 1
+        return parcels
+
+    both = "; ".join(shlex.join(map(str, words)) for words in (program("Branch"), program("Errands", "throws")))
+    assert clrsight("run", "-o", "two.clrs", "--cpu", "--alloc", "--exceptions", "--", "sh", "-c", both).returncode == 0
+    with pyroscope() as roomy, pyroscope() as full:
+        push(roomy.url, "two.clrs")
+        push_on_a_small_disk(full, "two.clrs", "4k")
+    assert by_service(full) == by_service(roomy) and len(by_service(full)) == 2
 
 
 def test_a_spool_that_others_can_use_is_refused():

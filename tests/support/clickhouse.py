@@ -7,12 +7,14 @@
 """
 import socket
 import subprocess
+import threading
 import time
 import urllib.error
 import urllib.request
 from contextlib import ExitStack, contextmanager
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
-from typing import Iterator, List, Optional
+from typing import Any, Callable, Dict, Iterator, List, Optional, Tuple
 
 from toolchain import CACHE
 
@@ -151,3 +153,34 @@ def servers(folder: Path, shards: int = 1, replicas: int = 1, more: str = "") ->
         for server in made:
             server.await_answer()
         yield made
+
+
+@contextmanager
+def proxy(server: Server, instead: Callable[[str], Optional[Tuple[int, Dict[str, str], bytes]]]) -> Iterator[str]:
+    """Gives its URL. It passes a request on, unless `instead` has a status, headers and a body for its target."""
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self) -> None:
+            body = self.rfile.read(int(self.headers["Content-Length"]))
+            status, headers, said = instead(self.path) or self.pass_on(body)
+            self.send_response(status)
+            for name, value in {"Content-Length": str(len(said)), **headers}.items():
+                self.send_header(name, value)
+            self.end_headers()
+            self.wfile.write(said)
+
+        def pass_on(self, body: bytes) -> Tuple[int, Dict[str, str], bytes]:
+            try:
+                with DIRECT.open(server.url + self.path, body, timeout=600) as answer:
+                    return 200, {}, answer.read()
+            except urllib.error.HTTPError as refusal:
+                return refusal.code, {}, refusal.read()
+
+        def log_message(self, *_: Any) -> None:
+            pass
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as front:
+        threading.Thread(target=front.serve_forever, args=[0.05]).start()
+        try:
+            yield f"http://127.0.0.1:{front.server_port}"
+        finally:
+            front.shutdown()

@@ -228,6 +228,8 @@ static enum outcome prepare(struct destination *destination, struct error *err)
         sender->prepared_ns = os_monotonic_ns();
         sender->lacks_table = false;
         sender->layout.retain_days = 0; /* another may set it later */
+    } else {
+        destination->retry_after_ns = sender->store.retry_after_ns;
     }
     return outcome;
 }
@@ -242,6 +244,8 @@ static enum outcome send_parcel(struct destination *destination, const struct pa
                                : OUTCOME_DONE;
     if (outcome == OUTCOME_DONE && unpack(&parcel->bytes, &unpacked)) {
         outcome = deliver(sender, &unpacked, err);
+        if (outcome != OUTCOME_DONE)
+            destination->retry_after_ns = sender->store.retry_after_ns;
     } else if (outcome == OUTCOME_DONE) {
         error_set(err, NULL, "parcel %s is damaged, or a later clrsight packed it", parcel->id);
         outcome = OUTCOME_NEVER;

@@ -46,13 +46,21 @@ static bool keep(void *context, const uint8_t *bytes, size_t size)
     return rows->size <= MAX_ANSWER_BYTES;
 }
 
-static enum outcome send(struct store *store, const struct client_request *request,
+static enum outcome send(struct store *store, const struct client_request *request, bool inserts,
                          struct error *err)
 {
     struct client_answer answer = {0};
     enum outcome outcome = client_send(store->client, request, &answer, err);
     const char *said = buffer_text(&answer.body);
     store->status = answer.status;
+    store->retry_after_ns = answer.retry_after_ns;
+    /* As a proxy's sign-in, or an error that came after the headers had gone. */
+    if (outcome == OUTCOME_DONE && inserts && said[strspn(said, " \t\r\n")]) {
+        error_set(err, "Check what answers at --url, and ClickHouse's own log.",
+                  "%s answered an INSERT with a page or a text, so it may not have kept the rows",
+                  store->client->url.shown);
+        outcome = OUTCOME_BLOCKED;
+    }
     if (outcome != OUTCOME_DONE &&
         (strstr(said, "All connection tries failed") || strstr(said, "Connection refused")))
         error_hint(err,
@@ -78,7 +86,7 @@ enum outcome store_ask(struct store *store, struct buffer *statement, struct buf
                                      .limit_ns = store->limit_ns,
                                      .receive = rows ? keep : NULL,
                                      .context = rows};
-    enum outcome outcome = send(store, &request, err);
+    enum outcome outcome = send(store, &request, false, err);
     buffer_clear(statement);
     if (rows && rows->size > MAX_ANSWER_BYTES)
         error_set(err, "Ask for less time, or add a --label.", "the answer of %s passes 1 GiB",
@@ -105,7 +113,7 @@ enum outcome store_insert(struct store *store, const char *table, const char *co
         .size = rows->size,
         .encoding = url_is_loopback(&store->client->url) ? BODY_PLAIN : BODY_TO_GZIP,
         .limit_ns = store->limit_ns};
-    enum outcome outcome = send(store, &request, err);
+    enum outcome outcome = send(store, &request, true, err);
     buffer_free(&statement);
     buffer_free(&query);
     return outcome;

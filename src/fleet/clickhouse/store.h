@@ -36,8 +36,9 @@ enum frame_kind { FRAME_OTHER = 0, FRAME_MANAGED = 1, FRAME_DYNAMIC = 2 };
 struct store {
     const struct client *client;
     char database[STORE_MAX_NAME_BYTES + 1];
-    unsigned status;   /* of the last answer; 0 if none came */
-    uint64_t limit_ns; /* of one statement; 0 for the client's own */
+    unsigned status;         /* of the last answer; 0 if none came */
+    uint64_t retry_after_ns; /* of the last answer, or 0 */
+    uint64_t limit_ns;       /* of one statement; 0 for the client's own */
 };
 
 bool store_open(struct store *store, const struct client *client, const struct arguments *arguments,
