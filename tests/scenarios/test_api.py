@@ -95,6 +95,11 @@ def test_a_program_records_itself_and_its_sizes_are_those_of_the_views(assembly,
     assert "Did you mean --calls?" in refusal and not Path("never.clrs").exists()
 
 
+def test_a_recording_shares_neither_the_programs_files_nor_its_ctrl_c(assembly):
+    assert play(assembly, "apart", preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)) == "True True\n"
+    assert [row["name"] for row in rows("events", "--kind", "mark")] == ["shutting down"]
+
+
 def test_asking_is_not_seen_and_leaves_nothing(assembly):
     with tempfile.TemporaryDirectory() as folder:  # the test's own has too long a path for a socket
         ours, first, second = play(assembly, "unseen", env={"TMPDIR": folder}).splitlines()

@@ -39,10 +39,18 @@ internal static unsafe class Libc
     [DllImport("libc")] public static extern int access(byte* path, int mode);
     [DllImport("libc")] public static extern int unlink(byte* path);
     [DllImport("libc")] public static extern int close(int file);
+    [DllImport("libc")] public static extern int fcntl(int file, int command);
+    [DllImport("libc")] public static extern void* opendir(byte* path);
+    [DllImport("libc")] public static extern byte* readdir(void* folder);
+    [DllImport("libc")] public static extern int closedir(void* folder);
 
     [DllImport("libc")] public static extern int posix_spawn_file_actions_init(void* actions);
     [DllImport("libc")] public static extern int posix_spawn_file_actions_adddup2(void* actions, int file, int number);
+    [DllImport("libc")] public static extern int posix_spawn_file_actions_addclose(void* actions, int file);
     [DllImport("libc")] public static extern int posix_spawn_file_actions_destroy(void* actions);
+    [DllImport("libc")] public static extern int posix_spawnattr_init(void* attributes);
+    [DllImport("libc")] public static extern int posix_spawnattr_setflags(void* attributes, short flags);
+    [DllImport("libc")] public static extern int posix_spawnattr_destroy(void* attributes);
     [DllImport("libc")] public static extern int posix_spawn(int* pid, byte* path, void* actions, void* attributes, byte** words, byte** variables);
     [DllImport("libc", SetLastError = true)] public static extern int waitpid(int pid, int* status, int options);
     [DllImport("libc", SetLastError = true)] public static extern int waitid(int kind, int pid, void* info, int options);

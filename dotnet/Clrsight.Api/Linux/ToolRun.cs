@@ -1,3 +1,4 @@
+using System.Buffers.Text;
 using System.Runtime.CompilerServices;
 using System.Runtime.InteropServices;
 using System.Text;
@@ -71,14 +72,18 @@ internal readonly unsafe struct ToolRun(int pid, ScratchFile? output, ScratchFil
 {
     public const string Remedy = "Install clrsight, and set CLRSIGHT_PATH to that file.";
 
-    private const int ActionsWords = 32, InfoWords = 32, PidInInfo = 4;
+    private const int ActionsWords = 32, AttributesWords = 64, InfoWords = 32, PidInInfo = 4;
+    private const short OwnGroup = 2;
     private const int ByPid = 1, NoHang = 1, Exited = 4, NoWait = 0x0100_0000, Terminate = 15;
 
-    /// <summary>It gets none of the program's standard streams.</summary>
+    /// <summary>It gets none of the program's files, and no Ctrl+C, which the program may outlive.</summary>
     public static ToolRun Start(CommandLine line, ScratchFile? input, ScratchFile? output)
     {
         long* actions = stackalloc long[ActionsWords];
+        long* attributes = stackalloc long[AttributesWords];
         _ = Libc.posix_spawn_file_actions_init(actions);
+        _ = Libc.posix_spawnattr_init(attributes);
+        _ = Libc.posix_spawnattr_setflags(attributes, OwnGroup);
         try
         {
             var messages = ScratchFile.Create();
@@ -86,7 +91,8 @@ internal readonly unsafe struct ToolRun(int pid, ScratchFile? output, ScratchFil
             int errno = Libc.posix_spawn_file_actions_adddup2(actions, (input ?? messages).Handle, 0) |
                         Libc.posix_spawn_file_actions_adddup2(actions, (output ?? messages).Handle, 1) |
                         Libc.posix_spawn_file_actions_adddup2(actions, messages.Handle, 2);
-            if (errno == 0 && (errno = Libc.posix_spawn(&pid, line.Words[0], actions, null, line.Words, line.Variables)) == 0)
+            CloseInherited(actions);
+            if (errno == 0 && (errno = Libc.posix_spawn(&pid, line.Words[0], actions, attributes, line.Words, line.Variables)) == 0)
                 return new ToolRun(pid, output, messages);
             messages.Dispose();
             throw Libc.Failure($"start clrsight from {Marshal.PtrToStringUTF8((nint)line.Words[0])}", errno, Remedy);
@@ -94,6 +100,7 @@ internal readonly unsafe struct ToolRun(int pid, ScratchFile? output, ScratchFil
         finally
         {
             _ = Libc.posix_spawn_file_actions_destroy(actions);
+            _ = Libc.posix_spawnattr_destroy(attributes);
             line.Free();
         }
     }
@@ -131,6 +138,24 @@ internal readonly unsafe struct ToolRun(int pid, ScratchFile? output, ScratchFil
     }
 
     public void Dispose() => messages.Dispose();
+
+    /// <summary>The tool would keep a pipe, a port or a lock after the program has closed it.</summary>
+    private static void CloseInherited(long* actions)
+    {
+        const int NameInEntry = 19, GetFlags = 1, StandardError = 2;
+        void* folder;
+        fixed (byte* path = "/proc/self/fd\0"u8)
+            folder = Libc.opendir(path);
+        if (folder is null)
+            return;
+        for (byte* entry; (entry = Libc.readdir(folder)) is not null;)
+        {
+            ReadOnlySpan<byte> name = MemoryMarshal.CreateReadOnlySpanFromNullTerminated(entry + NameInEntry);
+            if (Utf8Parser.TryParse(name, out int file, out _) && file > StandardError && Libc.fcntl(file, GetFlags) == 0)
+                _ = Libc.posix_spawn_file_actions_addclose(actions, file);
+        }
+        _ = Libc.closedir(folder);
+    }
 
     /// <summary>It does not collect the child, so the id stays ours.</summary>
     private bool IsRunning()

@@ -1,4 +1,7 @@
 // What needs a process to itself. The first argument names the scene.
+using System.IO.Pipes;
+using System.Runtime.InteropServices;
+
 namespace Api;
 
 static class Program
@@ -49,6 +52,9 @@ static class Program
             After();
             Profiler.Record("never.clrs", "--cals");
             break;
+        case "apart":
+            Apart();
+            break;
         case "chain":
             Console.WriteLine(Profiler.WhyAlive(HeldThroughFinalizers(6))?.Path ?? "dead");
             break;
@@ -73,6 +79,29 @@ static class Program
         int marks = 0;
         Parallel.For(0, 40, i => Interlocked.Add(ref marks, Profiler.Mark($"parallel {i}") ? 1 : 0));
         Console.WriteLine($"{started} {marked} {taken} {stopped} {marks} {Profiler.Instances<Order>().Count}");
+    }
+
+    [DllImport("libc")] static extern int setpgid(int pid, int group);
+    [DllImport("libc")] static extern int kill(int pid, int signal);
+
+    // While it records itself, it closes a pipe, and then outlives a Ctrl+C for its group.
+    static void Apart()
+    {
+        _ = setpgid(0, 0);
+        using var interrupted = new ManualResetEventSlim();
+        using var handler = PosixSignalRegistration.Create(PosixSignal.SIGINT, signal =>
+        {
+            signal.Cancel = true;
+            interrupted.Set();
+        });
+        using var pipe = new AnonymousPipeServerStream(PipeDirection.In, HandleInheritability.Inheritable);
+        using var recording = Profiler.Record("out.clrs", "--events");
+        pipe.DisposeLocalCopyOfClientHandle();
+        bool closed = Task.Run(pipe.ReadByte).Wait(TimeSpan.FromSeconds(30));
+        _ = kill(-Environment.ProcessId, 2);
+        interrupted.Wait();
+        Profiler.Instances<Order>().AssertAtMost(0); // time for the recording to end, if it is going to
+        Console.WriteLine($"{closed} {Profiler.Mark("shutting down")}");
     }
 
     // Whether the scope calls itself exact; if it does, it must be.
