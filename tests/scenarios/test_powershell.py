@@ -175,3 +175,40 @@ def test_pwsh_as_a_dotnet_tool_is_seen_through():
         $null = Start-DbgProfiler '{tool} -Version' -TraceStart -NoTransitions
         (Get-DbgProfilerStackFrame -MethodName Main).MethodInfo.ModuleName"""), env=settings())
     assert (done.stdout, done.stderr) == ("pwsh.dll\n", "")
+
+
+@pytest.mark.everything
+def test_a_trace_ends_though_a_busy_process_cannot_be_reached():
+    done = execute(*script("""
+        $session = Start-DbgProfiler "$errands forever" -PassThru -NoTransitions
+        Invoke-DbgProfilerCommand EnableTracing $true
+        Remove-Item "clrsight-$($session.PID)-*-socket"
+        while (-not $session.GetSource().FrameCount) { Start-Sleep -Milliseconds 20 }
+        Invoke-DbgProfilerCommand EnableTracing $false 3>$null
+        $session.LastTrace[0].Root.Incomplete"""), env=settings())
+    assert "its last calls may be missing" in done.stdout, done.stderr
+
+
+@pytest.mark.everything
+@pytest.mark.parametrize("tool, traces", [("gone", 2), ("silent", 1)])
+def test_the_global_session_owns_up_to_a_process_that_it_could_not_follow(tool, traces):
+    Path("out").mkdir()
+    Path("silent").write_text("#!/bin/sh\nexec cat\n")
+    Path("silent").chmod(0o755)
+    done = execute(*script(f"""
+        Invoke-DbgProfilerCommand EnableTracing $false -Global
+        $env:CLRSIGHT_PATH = '{tool}'
+        $null = New-Item out/new.clrs
+        1..{traces} | ForEach-Object {{ "$(Trace-DbgProfilerStack -Global -Duration 10ms 3>&1)" }}"""),
+                   env={**settings(), "CLRSIGHT_OUTPUT": os.path.abspath("out")})
+    assert done.stdout.count("a process was not followed") == traces, done.stdout + done.stderr
+
+
+@pytest.mark.everything
+def test_a_damaged_cache_is_compiled_anew():
+    env = {**settings(), "XDG_CACHE_HOME": os.path.abspath("cache")}
+    assert execute(*script(""), env=env).returncode == 0
+    [kept] = Path("cache/clrsight").iterdir()
+    kept.write_bytes(b"")
+    done = execute(*script("@(Get-DbgProfiler).Count"), env=env)
+    assert (done.stdout, done.stderr) == ("0\n", "") and kept.stat().st_size

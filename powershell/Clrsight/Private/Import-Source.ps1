@@ -12,7 +12,10 @@ function Import-Source([string] $Folder) {
         $compiling.CompilerOptions = '-optimize+'
     }
     $assembly = Get-CachePath $files
-    if ($assembly -and -not [IO.File]::Exists($assembly)) {
+    if ($assembly -and (Import-Cached $assembly)) {
+        return
+    }
+    if ($assembly) {
         $draft = "$assembly.$PID.dll"
         try {
             $null = [IO.Directory]::CreateDirectory([IO.Path]::GetDirectoryName($assembly))
@@ -23,10 +26,18 @@ function Import-Source([string] $Folder) {
             Remove-Item -LiteralPath $draft -ErrorAction Ignore
         }
     }
-    if ($assembly -and [IO.File]::Exists($assembly)) {
-        $null = [Reflection.Assembly]::LoadFrom($assembly)
-    } else {
+    if (-not $assembly -or -not (Import-Cached $assembly)) {
         Add-Type @compiling
+    }
+}
+
+# One that cannot be loaded, as after a crash of the machine, is deleted.
+function Import-Cached([string] $Assembly) {
+    try {
+        [IO.File]::Exists($Assembly) -and [Reflection.Assembly]::LoadFrom($Assembly)
+    } catch {
+        Remove-Item -LiteralPath $Assembly -ErrorAction Ignore
+        $false
     }
 }
 

@@ -1,5 +1,6 @@
 using System;
 using System.Collections.Generic;
+using System.Diagnostics;
 using System.IO;
 using System.Linq;
 using System.Threading;
@@ -52,23 +53,28 @@ namespace Clrsight
             {
                 if (string.IsNullOrEmpty(folder) || !folders.Add(folder = Path.GetFullPath(folder).TrimEnd('/', '\\')))
                     return;
-                foreach (string file in Recordings(folder))
+                foreach (string file in Recordings(folder).Except(known))
                 {
                     string[] words = Path.GetFileName(file).Split('-'); // NAME-DATE-TIME-PID-RANDOM
-                    if (known.Add(file) && words.Length >= 5 && TemporaryFiles.IsRunning(words[words.Length - 2]))
+                    if (words.Length >= 5 && Processes.IsRunning(words[words.Length - 2]))
                         Feeds.Add(new FeedReader(this, "--running", "--", file));
+                    known.Add(file);
                 }
             }
         }
 
+        // A file that cannot be followed stays unknown, so that it is tried again and each trace hears of it.
         private void Look()
         {
             lock (Gate)
             {
                 try
                 {
-                    foreach (string file in folders.SelectMany(Recordings).Where(file => !closed && known.Add(file)))
+                    foreach (string file in folders.SelectMany(Recordings).Where(file => !closed && !known.Contains(file)))
+                    {
                         Feeds.Add(new FeedReader(this, "--", file));
+                        known.Add(file);
+                    }
                 }
                 catch (ProfilerException failure)
                 {
@@ -97,8 +103,13 @@ namespace Clrsight
                 Open.Until = Math.Min(Open.Until, Now);
                 Look();
                 feeds = Feeds.ToArray();
-                while (feeds.Any(feed => feed.ProcessId == null && !feed.HasEnded) && Monitor.Wait(Gate, 10000))
-                    continue;
+                for (Stopwatch waited = Stopwatch.StartNew(); feeds.Any(feed => feed.ProcessId == null && !feed.HasEnded); Monitor.Wait(Gate, 1000))
+                {
+                    if (waited.Elapsed < Patience)
+                        continue;
+                    Open.Lacks("a process was not followed: nothing came of its recording for " + Patience.TotalSeconds + " seconds");
+                    break;
+                }
             }
             foreach (FeedReader feed in feeds.Where(feed => feed.ProcessId != null))
                 CatchUp(feed);

@@ -69,7 +69,7 @@ namespace Clrsight
                         Feeds.Add(feed = new FeedReader(this, "--", RecordingPath));
                     while (feed != null && feed.ProcessId == null && !feed.HasEnded)
                         Monitor.Wait(Gate);
-                    target.Process = ProcessId == null ? null : OpenProcess(ProcessId.Value);
+                    target.Process = ProcessId == null ? null : Processes.Open(ProcessId.Value);
                 }
             }
             catch (ProfilerException)
@@ -78,12 +78,6 @@ namespace Clrsight
             }
             gaveUp = ProcessId == null;
             HasReported = !gaveUp;
-        }
-
-        private static Process OpenProcess(int id)
-        {
-            try { return Process.GetProcessById(id); }
-            catch (ArgumentException) { return null; }
         }
 
         public bool HasReported { get; private set; }
@@ -127,19 +121,8 @@ namespace Clrsight
         {
             get
             {
-                try { return HasReported ? !feed.ProcessHasExited && target.Process != null && !target.Process.HasExited && !IsZombie : !gaveUp; }
+                try { return HasReported ? !feed.ProcessHasExited && target.Process != null && !target.Process.HasExited && !Processes.IsZombie(ProcessId.Value) : !gaveUp; }
                 catch (Win32Exception) { return !feed.HasEnded; } // it may not be looked at
-            }
-        }
-
-        // As a killed program stays in a container whose first process collects no orphans.
-        private bool IsZombie
-        {
-            get
-            {
-                try { return !Tool.OnWindows && File.ReadAllText("/proc/" + ProcessId + "/stat").Split(')').Last().StartsWith(" Z", StringComparison.Ordinal); }
-                catch (IOException) { return false; }
-                catch (UnauthorizedAccessException) { return false; }
             }
         }
 

@@ -1,5 +1,4 @@
 using System;
-using System.Diagnostics;
 using System.IO;
 
 namespace Clrsight
@@ -12,26 +11,12 @@ namespace Clrsight
         static TemporaryFiles()
         {
             AppDomain.CurrentDomain.ProcessExit += (sender, e) => Sweep(owner => owner == Tool.OwnId.ToString());
-            Sweep(owner => !IsRunning(owner));
+            Sweep(owner => !Processes.IsRunning(owner));
         }
 
         internal static string NewPath()
         {
             return Path.Combine(Path.GetTempPath(), Prefix + Tool.OwnId + "-" + Guid.NewGuid().ToString("N") + ".clrs");
-        }
-
-        internal static bool IsRunning(string processId)
-        {
-            int id;
-            try
-            {
-                using (Process process = int.TryParse(processId, out id) ? Process.GetProcessById(id) : null)
-                    return process != null;
-            }
-            catch (ArgumentException)
-            {
-                return false;
-            }
         }
 
         internal static void Delete(string path)

@@ -10,7 +10,7 @@ namespace Clrsight
     // Where a live session's frames come from, and the trace that is being made of them.
     public abstract class TraceSource
     {
-        private static readonly TimeSpan Patience = TimeSpan.FromSeconds(30);
+        internal static readonly TimeSpan Patience = TimeSpan.FromSeconds(30);
 
         internal readonly object Gate = new object();
         internal readonly List<FeedReader> Feeds = new List<FeedReader>();
@@ -121,7 +121,7 @@ namespace Clrsight
                 {
                     long batches = feed.Batches;
                     Thread.Sleep(100);
-                    if (feed.Batches != batches)
+                    if (feed.Batches != batches && !Processes.IsRunning(feed.ProcessId.Value))
                         waited.Restart(); // the process may have ended long before the feed gets there
                     else if (waited.Elapsed.TotalSeconds > 10)
                         return failure.Message;

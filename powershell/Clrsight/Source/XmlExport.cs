@@ -47,15 +47,22 @@ namespace Clrsight
             }
         }
 
-        // It holds the program's data. .NET Framework has no such method, and Windows no such modes.
+        // It holds the program's data, and whoever opened it before a change of its mode could read on.
+        // .NET Framework has no such option, and Windows no such modes.
         private static Stream CreatePrivate(string path)
         {
             const int OwnerReadsAndWrites = 0x180;
-            Stream file = File.Create(path);
             Type modes = typeof(File).Assembly.GetType("System.IO.UnixFileMode");
-            if (!Tool.OnWindows && modes != null)
-                typeof(File).GetMethod("SetUnixFileMode", new[] { typeof(string), modes }).Invoke(null, new[] { path, Enum.ToObject(modes, OwnerReadsAndWrites) });
-            return file;
+            if (Tool.OnWindows || modes == null)
+                return File.Create(path);
+            Type type = typeof(File).Assembly.GetType("System.IO.FileStreamOptions");
+            object options = Activator.CreateInstance(type);
+            type.GetProperty("Mode").SetValue(options, FileMode.CreateNew);
+            type.GetProperty("Access").SetValue(options, FileAccess.Write);
+            type.GetProperty("UnixCreateMode").SetValue(options, Enum.ToObject(modes, OwnerReadsAndWrites));
+            var open = typeof(File).GetMethod("Open", new[] { typeof(string), type });
+            try { return (Stream)open.Invoke(null, new[] { path, options }); }
+            catch (System.Reflection.TargetInvocationException wrapped) { throw wrapped.InnerException; }
         }
 
         private static string NameFor(ProfilerSession session)
