@@ -103,6 +103,24 @@ static class Waits
         Contend(held => { enter(); held(); exit(); }, () => { enter(); exit(); });
     }
 
+    [MethodImpl(Fast)] static void AwaitPulse() { lock (ledger) { done = true; Monitor.Wait(ledger); } }
+
+    // The clerk is woken, and has to wait for the monitor again.
+    static void Pulse()
+    {
+        var clerk = new Thread(AwaitPulse);
+        clerk.Start();
+        while (!done) Thread.Sleep(1);
+        lock (ledger)
+        {
+            long before = Monitor.LockContentionCount;
+            Monitor.Pulse(ledger);
+            while (Monitor.LockContentionCount == before) Thread.Sleep(1);
+            Thread.Sleep(50);
+        }
+        clerk.Join();
+    }
+
     // The clerk gives up, and then goes on for much longer than it has waited.
     static void GiveUp(Action wait, bool interrupt)
     {
@@ -202,6 +220,19 @@ static class Waits
         Handle().Wait();
     }
 
+    // Each is in flight for as long as it is told.
+    [MethodImpl(Fast)] static void Hang(string message) { try { throw new TimeoutException(message); } finally { UntilTold(); } }
+    [MethodImpl(Fast)] static void First() { try { Hang("first"); } catch (TimeoutException) { } }
+    [MethodImpl(Fast)] static void Second() { try { Hang("second"); } catch (TimeoutException) { } }
+
+    // Another two fly while the outer one does.
+    [MethodImpl(Fast)]
+    static void Linger()
+    {
+        try { try { throw new TimeoutException("outer"); } finally { First(); Second(); } }
+        catch (TimeoutException) { }
+    }
+
     static class Secrets
     {
         public static int Count;
@@ -233,6 +264,7 @@ static class Waits
             case "collections": Collections(); break;
             case "monitor": Contend(held => { lock (ledger) held(); }, Post); break;
             case "lock": ContendForLock(); break;
+            case "pulse": Pulse(); break;
             case "interrupt": lock (ledger) GiveUp(Post, true); break;
             case "timeout": TimeOutOnLock(); break;
             case "fidget": Fidget(); break;
@@ -240,6 +272,7 @@ static class Waits
             case "deadlock": Deadlock(); break;
             case "starve": Starve(); break;
             case "exceptions": Exceptions(); break;
+            case "linger": Linger(); break;
             case "boot": Boot(); break;
         }
     }

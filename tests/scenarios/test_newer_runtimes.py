@@ -55,6 +55,11 @@ def test_a_monitor_has_its_holder():
     assert (row["type"], row["method"], row["holder_thread"], row["count"]) == ("(monitor)", "Waits.Post", "auditor", 3)
 
 
+def test_a_monitor_that_is_taken_again_after_a_pulse_is_still_a_monitor():
+    record(["--locks"], program("Waits", "pulse", runtime=11))
+    assert {row["type"] for row in rows("locks") if row["method"] == "Waits.AwaitPulse"} == {"(monitor)"}
+
+
 def with_new_names(variables):
     return {name.replace("CORECLR_", "DOTNET_"): value for name, value in variables.items()}
 

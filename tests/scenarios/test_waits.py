@@ -183,6 +183,17 @@ def test_each_exception_is_counted_where_it_was_thrown_and_caught(runtime):
     assert "\x1b" not in clrsight("exceptions", "out.clrs").stdout
 
 
+def test_an_exception_that_is_in_flight_at_a_pause_or_a_resume_keeps_its_own_handler():
+    with running(["--exceptions"], waits("linger")) as run:
+        for command in "pause", "resume":
+            run.until_waiting()
+            assert clrsight("ctl", run.program, command).returncode == 0
+            run.go_on()
+        assert run.finish() == 0
+    assert {row["message"]: row["caught_in"] for row in view("exceptions")["rows"]} == {
+        "outer": "Waits.Linger", "first": "Waits.First"}
+
+
 def test_the_exception_that_ends_the_program_is_there():
     record([], program("Moves", "throw"), code=134)
     assert [(row["message"], row["thrown_in"], row["caught_in"]) for row in view("exceptions")["rows"]] == [

@@ -32,8 +32,11 @@ static uint32_t traits_of(const struct module *module, const char *type)
 {
     if (!module_is_core_library(module))
         return 0;
+    /* From .NET 11 on, Monitor.Wait can leave no frame but that of its Condition. */
+    bool monitor = text_equal(type, "System.Threading.Monitor") ||
+                   text_equal(type, "System.Threading.Condition");
     return (text_equal(type, "System.Threading.LowLevelLifoSemaphore") ? TRAIT_AWAITS_WORK : 0) |
-           (text_equal(type, "System.Threading.Monitor") ? TRAIT_MONITOR : 0) |
+           (monitor ? TRAIT_MONITOR : 0) |
            (text_equal(type, "System.Threading.Lock") ? TRAIT_MANAGED_LOCK : 0);
 }
 
