@@ -34,6 +34,20 @@ struct gate {
     bool has_junit, opened;
 };
 
+static void warn_of_idle_flags(struct gate *gate)
+{
+    bool of_baseline = false, of_heap = false;
+    ARRAY_EACH (rule, gate->rules) {
+        of_baseline |= rule->of_baseline;
+        of_heap |= rule->measure->source == SOURCE_HEAP;
+    }
+    if (!of_baseline && flags_find(gate->arguments, "--baseline"))
+        caveats_warn(&gate->caveats,
+                     "nothing is held to --baseline, since no rule says `baseline`");
+    if (!of_heap && flags_find(gate->arguments, "--snapshot"))
+        caveats_warn(&gate->caveats, "--snapshot does nothing, since no rule is about the heap");
+}
+
 static bool read_rules(struct gate *gate, struct error *err)
 {
     const struct arguments *arguments = gate->arguments;
@@ -56,6 +70,7 @@ static bool read_rules(struct gate *gate, struct error *err)
             return error_usage(err, "Name an earlier recording with --baseline OLD.",
                                "'%s' needs a baseline", rule->text);
     }
+    warn_of_idle_flags(gate);
     return gate->rules.count || error_usage(err, form, "there is no rule to check");
 }
 

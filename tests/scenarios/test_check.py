@@ -229,3 +229,10 @@ def test_bad_files_of_rules(good, tmp_path):
     assert clrsight("check", good, "--rules", "absent").returncode == 3
     assert clrsight("check", good).returncode == clrsight("check").returncode == 2
     assert len(check(good, "--rules", "-", "gc.count > 0", input=RULES)) == 4
+
+
+def test_a_flag_that_no_rule_uses_is_pointed_out(good):
+    flags = ["--baseline", good, "--snapshot", "1"]
+    idle = clrsight("check", good, "exceptions >= 0", *flags)
+    assert idle.returncode == 0 and "no rule says `baseline`" in idle.stderr and "about the heap" in idle.stderr
+    assert "no rule" not in clrsight("check", good, "heap.count <= baseline", *flags).stderr
