@@ -160,10 +160,12 @@ static enum outcome send_item(struct round *round, struct error *err)
         say_dropped(sender, 1, "an earlier push was ended while it sent it; it may have arrived");
         return settle(round, "push was ended while it sent them, so they may have arrived", err);
     }
-    if (item->is_note)
+    if (item->is_note) {
         destination->back_end->pack_loss(destination, &item->loss, &item->parcel.bytes);
-    else if (destination->back_end->counts_repeats)
-        spool_begin(&sender->spool, item);
+    } else if (destination->back_end->counts_repeats && !spool_begin(&sender->spool, item, err)) {
+        spool_release(&sender->spool, item);
+        return OUTCOME_AGAIN;
+    }
     enum outcome outcome = destination->back_end->send(destination, &item->parcel, err);
     round->prepared = outcome == OUTCOME_DONE;
     if (outcome == OUTCOME_NEVER)

@@ -18,6 +18,7 @@
 #define PARCEL ".parcel"
 #define BEGUN ".begun"
 #define NOTE ".loss"
+#define SPARE ".clrsight-spare"
 #define WHY_FULL "the spool was full"
 #define WHY_DAMAGED "their files in the spool were damaged"
 
@@ -178,14 +179,24 @@ static bool read_item(struct visit *visit, struct spooled *item)
     return !body.failed;
 }
 
+static bool make_empty_file(struct visit *visit, const char *name, const char *ending)
+{
+    int file = os_file_hold(path_of(visit, name, ending), true);
+    os_close(file);
+    return file >= 0;
+}
+
+/* Leaves room for one more file: without that for `spool_begin`, the spool could never empty. */
 static bool write_file(struct visit *visit, const char *name, const struct buffer *bytes)
 {
-    struct os_output output;
-    bool written = os_output_open(&output, path_of(visit, name, ""), &(struct error){0}) &&
+    struct os_output output = {.file = -1};
+    bool written = make_empty_file(visit, SPARE, "") &&
+                   os_output_open(&output, path_of(visit, name, ""), &(struct error){0}) &&
                    os_output_write(&output, bytes->bytes, bytes->size) && os_output_sync(&output) &&
                    os_output_publish(&output);
     int cause = errno;
     os_output_close(&output);
+    os_remove(path_of(visit, SPARE, ""));
     errno = cause;
     return written;
 }
@@ -354,11 +365,12 @@ bool spool_take(const struct spool *spool, struct spooled *item, struct spool_st
     return looked;
 }
 
-void spool_begin(const struct spool *spool, const struct spooled *item)
+bool spool_begin(const struct spool *spool, const struct spooled *item, struct error *err)
 {
     struct visit visit = {spool, -1};
-    os_close(os_file_hold(path_of(&visit, item->name, BEGUN), true));
+    bool begun = make_empty_file(&visit, item->name, BEGUN) || fail(spool, "write to", err);
     leave(&visit);
+    return begun;
 }
 
 void spool_release(const struct spool *spool, struct spooled *item)

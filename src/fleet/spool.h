@@ -47,8 +47,9 @@ struct spooled {
 bool spool_take(const struct spool *spool, struct spooled *item, struct spool_state *state,
                 struct error *err);
 
-/* Sets `was_begun` for whoever takes it, unless it is released first. */
-void spool_begin(const struct spool *spool, const struct spooled *item);
+/* Sets `was_begun` for whoever takes it, unless it is released first. On failure, do not send it:
+ * release it. */
+bool spool_begin(const struct spool *spool, const struct spooled *item, struct error *err);
 
 void spool_release(const struct spool *spool, struct spooled *item);
 

@@ -186,6 +186,35 @@ def test_on_a_full_disk_each_service_is_told_of_its_own_loss():
     assert by_service(full) == by_service(roomy) and len(by_service(full)) == 2
 
 
+@needs_root
+def test_a_parcel_that_cannot_be_marked_as_begun_waits(whole):
+    """Or else the next push would send it again, if this one were killed."""
+    os.mkdir("small")
+    fill = ("mount -t tmpfs -o nr_inodes=100 none small && cp -a spool/* small && "
+            "for n in $(seq 100); do touch small/$n 2>/dev/null || break; done")
+    with pyroscope() as server:
+        leave_in_spool(server)
+        with started([*with_own_mounts(fill), TOOL, "push", "--url", server.url, "--spool", "small",
+                      "--patience", "120s"]) as tool:
+            assert "No space left" in read_line(tool.stderr) and not server.profiles
+            os.remove(f"/proc/{tool.pid}/cwd/small/1")
+            assert tool.wait(120) == 0
+    assert sent(server) == whole
+
+
+@everything
+@needs_root
+def test_the_spool_leaves_room_for_that_mark(whole):
+    os.mkdir("small")
+    with pyroscope(up=False) as server:
+        with started([*with_own_mounts("mount -t tmpfs -o nr_inodes=6 none small"), TOOL, "push", KEPT,
+                      "--url", server.url, "--spool", "small", "--patience", "120s"]) as tool:
+            eventually(lambda: "dropped 1 parcel" in read_line(tool.stderr))
+            server.start()
+            assert tool.wait(120) == 3
+    assert sent(server) and server.totals("lost_profiles").total() + len(sent(server)) == len(whole)
+
+
 def test_a_spool_that_others_can_use_is_refused():
     with pyroscope() as server:
         leave_in_spool(server)
