@@ -7,6 +7,8 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
+#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -15,7 +17,7 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
-enum { UNCACHE_BYTES = 32 << 20 };
+enum { UNCACHE_BYTES = 32 << 20, MAX_LINKS = 40 };
 
 void os_close(int handle)
 {
@@ -29,11 +31,19 @@ uint64_t os_identity(int handle)
     return fstat(handle, &status) == 0 ? (uint64_t)status.st_dev << 40 ^ status.st_ino : 0;
 }
 
+/* After a read or write has failed. Whoever shares a pipe with us may have made it non-blocking. */
+static bool may_try_again(int file, short event)
+{
+    if (errno == EAGAIN && poll(&(struct pollfd){file, event}, 1, -1) > 0)
+        return true;
+    return errno == EINTR;
+}
+
 bool os_write_all(int file, const void *bytes, size_t size)
 {
     for (size_t done = 0; done < size;) {
         ssize_t written = write(file, (const char *)bytes + done, size - done);
-        if (written < 0 && errno != EINTR)
+        if (written < 0 && !may_try_again(file, POLLOUT))
             return false;
         done += (size_t)MAX(written, 0);
     }
@@ -104,6 +114,11 @@ static char *beside(const char *path, const char *name)
 static char *resolve(const char *path)
 {
     char *resolved = realpath(path, NULL);
+    /* realpath also follows links that the kernel will not, such as another user's in /tmp. */
+    if (resolved && stat(path, &(struct stat){0}) != 0 && errno != ENOENT) {
+        free(resolved);
+        return NULL;
+    }
     if (resolved)
         return resolved;
     char *folder = *path == '/' ? NULL : getcwd(NULL, 0);
@@ -127,6 +142,36 @@ static int open_pending(struct os_output *output, const char *path)
     return open_hidden(output, output->path);
 }
 
+/* The descriptor that a path such as /dev/stdout or /dev/fd/3 stands for, open or not; or -1. */
+static int descriptor_named(const char *path)
+{
+    uint64_t number = 0;
+    bool found = false;
+    char *at = strdup(path);
+    for (int links = 0; at && links < MAX_LINKS; links++) {
+        char *folder = beside(at, "."), *slash = strrchr(at, '/'), target[PATH_MAX] = "";
+        found = folder && os_same_file(folder, "/proc/self/fd") &&
+                text_to_number(slash ? slash + 1 : at, &number);
+        free(folder);
+        if (found || readlink(at, target, sizeof target - 1) <= 0)
+            break;
+        char *next = *target == '/' ? strdup(target) : beside(at, target);
+        free(at);
+        at = next;
+    }
+    free(at);
+    return found && number <= INT_MAX ? (int)number : -1;
+}
+
+/* One that closes on exec was not given to us: it is a file of our own that has that number. */
+static int share_inherited(int descriptor)
+{
+    if (fcntl(descriptor, F_GETFD) == 0)
+        return fcntl(descriptor, F_DUPFD_CLOEXEC, 3);
+    errno = EBADF;
+    return -1;
+}
+
 static void take_hold(struct os_output *output)
 {
     struct stat status;
@@ -147,10 +192,13 @@ bool os_output_open(struct os_output *output, const char *path, struct error *er
 {
     *output = (struct os_output){.file = -1};
     struct stat status;
+    int descriptor = descriptor_named(path);
     if (text_equal(path, "-"))
         output->file = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3);
     else if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
         output->file = open(path, O_WRONLY | O_CLOEXEC);
+    else if (descriptor >= 0) /* a rename would replace a log that is appended to, or the link */
+        output->file = share_inherited(descriptor);
     else
         output->file = open_pending(output, path);
     if (output->file < 0) {
@@ -275,16 +323,27 @@ void os_output_uncache(const struct os_output *output, uint64_t size, uint64_t *
     *done = size;
 }
 
+/* glibc's tmpfile does not heed TMPDIR. */
+static int open_temporary(void)
+{
+    char *path;
+    if (asprintf(&path, "%s/.clrsight-XXXXXX", os_temporary_folder()) < 0)
+        return -1;
+    int file = mkostemp(path, O_CLOEXEC);
+    if (file >= 0)
+        unlink(path);
+    free(path);
+    return file;
+}
+
 static int spool(int from, const char *magic)
 {
-    FILE *stream = tmpfile();
-    if (!stream)
-        return -1;
-    int file = fcntl(fileno(stream), F_DUPFD_CLOEXEC, 3);
-    fclose(stream);
+    int file = open_temporary();
     char block[65536];
     size_t total = 0, magic_bytes = strlen(magic);
     for (ssize_t got; file >= 0 && (got = read(from, block, sizeof block)) != 0;) {
+        if (got < 0 && may_try_again(from, POLLIN))
+            continue;
         if (got < 0 || !os_write_all(file, block, (size_t)got)) {
             close(file);
             return -1;
@@ -312,12 +371,12 @@ bool os_input_open(struct os_input *input, const char *path, const char *magic, 
                          S_ISDIR(status.st_mode) ? "folder" : "terminal");
     }
     if (!S_ISREG(status.st_mode)) {
-        fcntl(file, F_SETFL, 0);
         int copy = spool(file, magic);
         close(file);
         if (copy < 0)
-            return error_system(err, "Save it as a file, and name that.",
-                                "cannot copy %s to a temporary file", path);
+            return error_system(
+                err, "Set TMPDIR to a folder with room; or save it as a file, and name that.",
+                "cannot copy %s to a temporary file in %s", path, os_temporary_folder());
         file = copy;
     }
     /* The lock first: a writer that ends in between has then written all that we will read. */
