@@ -45,6 +45,13 @@ bool error_system(struct error *err, const char *hint, const char *format, ...)
     return false;
 }
 
+bool error_prefix(struct error *err, const char *subject)
+{
+    struct error cause = *err;
+    return (cause.usage ? error_usage : error_set)(err, cause.hint, "%s: %s", subject,
+                                                   cause.message);
+}
+
 bool error_hint(struct error *err, const char *format, ...)
 {
     va_list args;

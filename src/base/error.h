@@ -18,6 +18,9 @@ bool error_usage(struct error *err, const char *hint, const char *format, ...) P
 /* Ends the message with the text of errno. */
 bool error_system(struct error *err, const char *hint, const char *format, ...) PRINTF_LIKE(3, 4);
 
+/* Puts `subject` and a colon before the message. */
+bool error_prefix(struct error *err, const char *subject);
+
 /* Replaces the hint. */
 bool error_hint(struct error *err, const char *format, ...) PRINTF_LIKE(2, 3);
 

@@ -118,8 +118,7 @@ static bool judge_all(struct gate *gate, struct error *err)
     if (!opened && err->usage)
         return false;
     if (old && opened && !has_old) {
-        struct error cause = of_old;
-        error_set(&of_old, cause.hint, "the baseline: %s", cause.message);
+        error_prefix(&of_old, "the baseline");
         caveats_warn(&gate->caveats, "%s", of_old.message);
     }
     ARRAY_EACH (rule, gate->rules) {

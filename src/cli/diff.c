@@ -35,11 +35,8 @@ static bool open_side(struct side *side, const char *path, const struct argument
     struct query query = {side->recording, arguments, SELECT_ALL};
     if (!sources_open_file(side->recording, path, err))
         return false;
-    if (!query_select(&query, err)) {
-        struct error cause = *err;
-        return (cause.usage ? error_usage : error_set)(err, cause.hint, "%s: %s", path,
-                                                       cause.message);
-    }
+    if (!query_select(&query, err))
+        return error_prefix(err, path);
     side->selection = query.selection;
     side->snapshot = flags_value(arguments, "--snapshot");
     return true;

@@ -152,10 +152,8 @@ struct page_answer page_ask(const struct page_source *source, const char *const 
     } else {
         out.failed = true;
         buffer_clear(&out.json);
-        if (source->baseline && asking.query.recording == source->baseline) {
-            struct error cause = err;
-            error_set(&err, cause.hint, "the baseline: %s", cause.message);
-        }
+        if (source->baseline && asking.query.recording == source->baseline)
+            error_prefix(&err, "the baseline");
         page_add_error(&out.json, &err);
     }
     need(!out.json.failed);
