@@ -42,10 +42,10 @@ static void forget(struct exceptions *exceptions, size_t index)
 
 /* A reader gives each catch to its thread's latest throw of that type. So a catch is recorded if
  * its throw was, whether or not a pause has begun or ended since. */
-static bool is_to_be_recorded(struct instance *self, bool thrown, clr_id type)
+static bool is_to_be_recorded(struct instance *self, bool thrown, uint32_t thread, clr_id type)
 {
     struct exceptions *exceptions = self->state;
-    struct in_flight own = {type, threads_current(), !self->capture->paused};
+    struct in_flight own = {type, thread, !self->capture->paused};
     os_lock(&exceptions->lock);
     if (thrown) {
         if (exceptions->count == MAX_IN_FLIGHT)
@@ -80,7 +80,8 @@ static void hear(struct instance *self, const struct happening *happening)
     if ((happening->kind != ON_THROWN && happening->kind != ON_CAUGHT) || !happening->object)
         return;
     clr_id id = object_ask_type(happening->object);
-    if (!is_to_be_recorded(self, happening->kind == ON_THROWN, id))
+    uint32_t thread = threads_current();
+    if (!is_to_be_recorded(self, happening->kind == ON_THROWN, thread, id))
         return;
     struct buffer type = {0}, message = {0};
     type_add_name(id, &type);
@@ -89,12 +90,11 @@ static void hear(struct instance *self, const struct happening *happening)
         if (!object_message(happening->object, id, &string))
             do_without_messages(self);
         object_add_string(string, &message);
-        struct throw_record record = {happening->ticks, threads_current(),
-                                      stacks_here(capture->stacks).number, buffer_text(&type),
-                                      buffer_text(&message)};
+        struct throw_record record = {happening->ticks, thread, stacks_here(capture->stacks).number,
+                                      buffer_text(&type), buffer_text(&message)};
         capture_report(capture, (struct record){RECORD_THROW, .thrown = record});
     } else {
-        struct catch_record record = {happening->ticks, threads_current(),
+        struct catch_record record = {happening->ticks, thread,
                                       stacks_function(capture->stacks, happening->id),
                                       buffer_text(&type)};
         capture_report(capture, (struct record){RECORD_CATCH, .caught = record});

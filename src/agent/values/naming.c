@@ -59,10 +59,9 @@ static void judge_token(struct inquiry *inquiry, clr_token token)
 {
     if (TOKEN_TABLE(token) == TABLE_TYPE_SPEC || is_of_base_library(inquiry->module, token))
         return;
-    struct type_facts named = tables_type(&inquiry->module->tables, token);
     struct definition type = learner_definition(&inquiry->learner, inquiry->module, token);
     inquiry->may_be_denied |= !type.token;
-    inquiry->loads |= !type.token && named.outer;
+    inquiry->loads |= !type.token && tables_type(&inquiry->module->tables, token).outer;
     for (int depth = 0; type.token && depth < SIG_MAX_DEPTH; depth++) {
         clr_token outer = tables_type(&type.module->tables, type.token).outer;
         inquiry->may_be_denied |= !is_visible(inquiry, type, outer);
